@@ -1,0 +1,69 @@
+"""What every suite measures with and reports in."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import psutil
+
+Value = TypeVar("Value")
+
+REAL_DATA = Path(os.environ.get("CITYRHYTHM_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@dataclass(frozen=True)
+class Measured(Generic[Value]):
+    value: Value
+    seconds: float
+    peak_mb: float
+    added_mb: float
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One row of the table. `quality` says what each side reached, and `met` is computed from the measurements."""
+
+    case: str
+    input: str
+    seconds: float | None = None
+    peer: str = ""
+    peer_seconds: float | None = None
+    quality: str = ""
+    peak_mb: float | None = None
+    target: str = ""
+    met: bool | None = None
+
+
+def measure(action: Callable[[], Value]) -> Measured[Value]:
+    """Wall time, and the sampled peak memory of this process and all its children."""
+    before = _tree_mb()
+    samples, finished = [before], threading.Event()
+
+    def watch() -> None:
+        while not finished.wait(0.1):
+            samples.append(_tree_mb())
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    started = time.perf_counter()
+    try:
+        value = action()
+        seconds = time.perf_counter() - started
+    finally:
+        finished.set()
+        watcher.join()
+    peak = max(*samples, _tree_mb())
+    return Measured(value, seconds, peak, peak - before)
+
+
+def _tree_mb() -> float:
+    total, this = 0, psutil.Process()
+    for process in [this, *this.children(recursive=True)]:
+        with suppress(psutil.Error):
+            total += process.memory_info().rss
+    return total / 1e6

@@ -1,0 +1,1 @@
+"""The steps of a study and what they stand on: settings, the store and Dask."""

@@ -1,0 +1,1 @@
+"""The station network, points of interest, graphs and communities."""

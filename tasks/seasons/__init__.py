@@ -1,0 +1,1 @@
+"""Rhythms, seasonal disorder and outlier days."""

@@ -1,0 +1,7 @@
+"""The [segments] section."""
+
+from cityrhythm.tasks.settings import Settings
+
+
+class SegmentSettings(Settings):
+    pass

@@ -1,0 +1,1 @@
+"""Travel topics and destination prediction."""
