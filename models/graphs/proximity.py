@@ -1,0 +1,56 @@
+"""Which stations are near each other."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from cityrhythm.models.graphs.graph import StationGraph
+
+EARTH_RADIUS_M = 6_371_009.0
+MAX_PAIRS = 5_000_000
+_BLOCK_ROWS = 256
+
+
+def proximity_graph(links: StationGraph, hops: int = 3, stations: Any = None) -> StationGraph:
+    """Join the stations that are at most `hops` links apart (the papers' H and h).
+
+    Given `stations`, the graph holds only those, though a path may still pass through the others.
+    """
+    if hops < 1:
+        raise ValueError(f"hops must be 1 or more, not {hops}.")
+    kept = np.arange(len(links.stations)) if stations is None else np.flatnonzero(links.stations.isin(stations))
+    if not len(kept):
+        return links.aligned(links.stations[kept])
+    one_hop = (links.adjacency + sparse.eye_array(len(links.stations))).astype(bool).tocsr()
+    blocks, n_entries = [], 0
+    for first in range(0, len(kept), _BLOCK_ROWS):
+        reached = one_hop[kept[first : first + _BLOCK_ROWS]]
+        for _ in range(hops - 1):
+            reached = reached @ one_hop
+        blocks.append(reached[:, kept])
+        n_entries += blocks[-1].nnz
+        if n_entries > 2 * MAX_PAIRS + len(kept):
+            raise ValueError(f"More than {MAX_PAIRS:,} pairs of stations lie within {hops} hops, which is the limit.")
+    return StationGraph(links.stations[kept], sparse.vstack(blocks))
+
+
+def nearest_links(stations: Any, latitude: Any, longitude: Any, neighbours: int = 4) -> StationGraph:
+    """Link each station to its nearest ones, for systems without lines. Stations without coordinates are left out."""
+    if neighbours < 1:
+        raise ValueError(f"neighbours must be 1 or more, not {neighbours}.")
+    places = pd.DataFrame(on_sphere(latitude, longitude), index=pd.Index(stations)).dropna().sort_index()
+    n_places, n_found = len(places), min(neighbours + 1, len(places))
+    if n_places < 2:
+        return StationGraph(places.index, sparse.csr_array((n_places, n_places)))
+    nearest = KDTree(places.to_numpy()).query(places.to_numpy(), k=n_found)[1]
+    rows = np.repeat(np.arange(n_places), n_found)
+    return StationGraph(places.index, sparse.csr_array((np.ones(len(rows)), (rows, nearest.ravel())), (n_places,) * 2))
+
+
+def on_sphere(latitude: Any, longitude: Any) -> np.ndarray:
+    """Points in metres from the Earth's centre. Across a city, straight lines between them are ground distances."""
+    north, east = np.radians(np.asarray(latitude, float)), np.radians(np.asarray(longitude, float))
+    return EARTH_RADIUS_M * np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
