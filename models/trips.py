@@ -39,10 +39,10 @@ class Trips:
         )
         stations = _encode(origins.append(destinations), "station")[1]
         origin, destination = stations.get_indexer(origins)[origin], stations.get_indexer(destinations)[destination]
-        return cls._from_codes(riders, stations, times, (rider, origin, destination, hour), _whole_counts(count))
+        return cls.from_codes(riders, stations, times, (rider, origin, destination, hour), _whole_counts(count))
 
     @classmethod
-    def _from_codes(
+    def from_codes(
         cls,
         riders: pd.Index,
         stations: pd.Index,
@@ -50,6 +50,7 @@ class Trips:
         codes: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
         count: np.ndarray | None,
     ) -> Self:
+        """Build from positions in the given labels. `codes` is (rider, origin, destination, time)."""
         rider, *word = codes
         shape = (len(stations), len(stations), len(times))
         count = np.ones(len(rider), np.int32) if count is None else count
@@ -100,7 +101,7 @@ class Trips:
         if (station_codes < 0).any() or (time_codes < 0).any():
             raise ValueError("The new stations and times must include all of the present ones.")
         codes = (self.rider, station_codes[self.origin], station_codes[self.destination], time_codes[self.time])
-        return self._from_codes(self.riders, stations, times, codes, self.count)
+        return self.from_codes(self.riders, stations, times, codes, self.count)
 
     def _with_counts(self, count: np.ndarray) -> Self:
         words = np.flatnonzero(count)

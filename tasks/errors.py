@@ -7,3 +7,7 @@ class StudyError(Exception):
 
 class NotEnoughData(Exception):
     """The data does not allow an analysis. The run goes on without it and gives this reason."""
+
+
+class SetupError(Exception):
+    """A server, cluster or results folder cannot be used. The message names which, and what to do."""
