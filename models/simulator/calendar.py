@@ -16,7 +16,7 @@ def simulate_calendar(first_day: str, n_days: int, n_outliers: int, rng: np.rand
     """
     dates = pd.date_range(first_day, periods=n_days, unit="s")
     holiday = dates.strftime("%m-%d").isin(HOLIDAYS)
-    day_of_week = np.where(holiday, 6, dates.dayofweek)
+    day_of_week = np.where(holiday, 6, dates.day_of_week)
     ordinary = np.flatnonzero(day_of_week < 5)
     outliers = rng.permutation(ordinary[ordinary >= SETTLING_DAYS])[:n_outliers]
     surge = np.ones(n_days)

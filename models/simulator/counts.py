@@ -62,7 +62,7 @@ def simulate_counts(
     day_rng, signature_rng, weight_rng, noise_rng, gap_rng = np.random.default_rng(seed).spawn(5)
     days = simulate_calendar(first_day, -(-n_hours // 24), n_outliers, day_rng)
     if not holidays:
-        days = days.assign(holiday=False, day_of_week=days["date"].dt.dayofweek)
+        days = days.assign(holiday=False, day_of_week=days["date"].dt.day_of_week)
 
     signatures = _signatures(days, n_signatures, _by_day(peakedness, 1.0, days), signature_rng)
     signatures *= (_by_day(volume, 30.0, days) * days["surge"].to_numpy())[:, None, None]
