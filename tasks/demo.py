@@ -29,6 +29,7 @@ seed = {seed}
 
 [trips]
 files = ["trips/*.csv"]
+carry = ["fare_type"]
 [trips.columns]
 rider = "card_id"
 origin = "entry_station"
