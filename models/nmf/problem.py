@@ -1,0 +1,139 @@
+"""The objective: counts at unit scale, the two penalties, and the factors that they apply to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+
+from cityrhythm.models.nmf.kernels import TILE, solve_rows, survey
+
+BLOCK_CELLS = 1 << 20  # A block of rows is used three times over, so it should stay in the cache.
+
+
+class Factors(NamedTuple):
+    """counts ≈ signatures @ loadings.T, where `signatures` is the paper's W and `loadings` its H transposed."""
+
+    signatures: np.ndarray  # hours × rank
+    loadings: np.ndarray  # locations × rank
+
+    @property
+    def rank(self) -> int:
+        return self.signatures.shape[1]
+
+
+class Penalty(NamedTuple):
+    """Added to the sum of squared errors: sparsity · Σ_location (Σ_signature H)² + ridge · ΣW²."""
+
+    sparsity: float
+    ridge: float
+
+    def of(self, factors: Factors) -> float:
+        per_location = factors.loadings.sum(axis=1, dtype=float)
+        size = np.einsum("ij,ij->", factors.signatures, factors.signatures, dtype=float)
+        return float(self.sparsity * per_location @ per_location + self.ridge * size)
+
+    def balance(self, factors: Factors) -> np.ndarray:
+        """What to multiply each signature by, and divide its loadings by, to lower the penalty at the same fit.
+
+        Jensen's inequality bounds (Σ H / d)² by (Σ H)(Σ H / d²), and the bound is least in closed form.
+        """
+        signatures, loadings = factors
+        pull = self.sparsity * (loadings.sum(axis=1, dtype=float) @ loadings)
+        push = self.ridge * np.einsum("ij,ij->j", signatures, signatures, dtype=float)
+        return (np.divide(pull, push, out=np.ones(factors.rank), where=pull * push > 0) ** 0.25).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Checked counts, divided by `scale`, their root mean square."""
+
+    counts: np.ndarray
+    scale: float
+    seen_by_hour: np.ndarray
+    seen_by_location: np.ndarray
+
+    @classmethod
+    def of(cls, counts: ArrayLike) -> "Problem":
+        matrix = as_matrix(counts)
+        squares, by_hour, by_location = check_values(matrix)
+        if not by_hour.any():
+            raise ValueError("Every count is missing, so there is nothing to fit.")
+        if squares == 0:
+            raise ValueError("Every observed count is zero, so there are no signatures to find.")
+        scale = float(np.sqrt(squares / by_hour.sum()))
+        return cls(matrix / np.float32(scale), scale, by_hour, by_location)
+
+    @property
+    def n_observed(self) -> int:
+        return int(self.seen_by_hour.sum())
+
+    def check_rank(self, rank: int) -> None:
+        if rank > min(self.counts.shape):
+            n_hours, n_locations = self.counts.shape
+            raise ValueError(
+                f"A matrix of {n_hours} hours × {n_locations} locations has at most {min(self.counts.shape)} "
+                f"signatures, not {rank}. Ask for fewer."
+            )
+
+    def penalty(self, beta: float, eta: float) -> Penalty:
+        """Each term of the objective is a mean: over observed cells, locations and hours."""
+        if beta * eta == 0:  # Scaling W against H makes a lone penalty as small as one likes.
+            return Penalty(0.0, 0.0)
+        n_hours, n_locations = np.count_nonzero(self.seen_by_hour), np.count_nonzero(self.seen_by_location)
+        return Penalty(float(beta * self.n_observed / n_locations), float(eta * self.n_observed / n_hours))
+
+
+def as_matrix(counts: ArrayLike) -> np.ndarray:
+    """Hours × locations as C-ordered float32, with NaN for whatever the container calls missing."""
+    if hasattr(counts, "to_numpy"):
+        counts = counts.to_numpy(dtype=np.float32, na_value=np.nan)
+    elif isinstance(counts, np.ma.MaskedArray):
+        counts = counts.astype(np.float32).filled(np.nan)
+    elif issparse(counts):
+        counts = counts.astype(np.float32).toarray()  # type: ignore[union-attr]
+    with np.errstate(over="ignore"):
+        matrix = np.asarray(counts, dtype=np.float32, order="C")
+    if matrix.ndim != 2 or not matrix.size:
+        raise ValueError(f"Expected counts as a matrix of hours × locations, not an array of shape {matrix.shape}.")
+    return matrix
+
+
+def check_values(matrix: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """The sum of squares, and the number of observed cells in each row and in each column."""
+    by_hour, by_location = np.zeros(matrix.shape[0], np.int64), np.zeros(matrix.shape[1], np.int64)
+    squares, n_negative = survey(matrix, by_hour, by_location)
+    if n_negative or not np.isfinite(squares):
+        row, column = np.unravel_index(np.argmax((matrix < 0) | np.isinf(matrix)), matrix.shape)
+        raise ValueError(
+            f"Counts cannot be negative or infinite, but row {row}, column {column} holds {matrix[row, column]:g}. "
+            "Use NaN for a missing count."
+        )
+    return squares, by_hour, by_location
+
+
+def row_blocks(matrix: np.ndarray) -> Iterator[slice]:
+    height = TILE * max(1, round(BLOCK_CELLS / matrix.shape[1] / TILE))
+    return (slice(first, first + height) for first in range(0, len(matrix), height))
+
+
+def fitted_blocks(factors: Factors, counts: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """The fit, some rows at a time, in a buffer that the next block overwrites."""
+    weights, buffer = np.ascontiguousarray(factors.loadings.T), None
+    for rows in row_blocks(counts):
+        signatures = factors.signatures[rows]
+        buffer = np.matmul(signatures, weights, out=None if buffer is None else buffer[: len(signatures)])
+        yield rows, buffer
+
+
+def best_rows(matrix: np.ndarray, basis: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """For each row x, the f ≥ 0 that minimises ‖x − basis f‖² over observed cells + fᵀ penalty f."""
+    basis = np.ascontiguousarray(basis, dtype=float)
+    whole, result = basis.T @ basis, np.empty((len(matrix), basis.shape[1]), np.float32)
+    for rows in row_blocks(matrix):
+        block = np.array(matrix[rows], dtype=float, order="C")
+        observed = block == block
+        result[rows] = solve_rows(observed, basis, whole, penalty, np.fmax(block, 0, out=block) @ basis)
+    return result

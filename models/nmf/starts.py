@@ -1,0 +1,32 @@
+"""Where a fit starts: at random, or from a fit of higher rank."""
+
+import numpy as np
+
+from cityrhythm.models.nmf.kernels import sweep
+from cityrhythm.models.nmf.problem import Factors, Problem
+
+HANDOVER_SWEEPS = 30
+
+
+def random_start(problem: Problem, rank: int, rng: np.random.Generator) -> Factors:
+    n_hours, n_locations = problem.counts.shape
+    size = np.float32(rank**-0.5)
+    return Factors(size * rng.random((n_hours, rank), np.float32), size * rng.random((n_locations, rank), np.float32))
+
+
+def reduced_start(factors: Factors, rank: int) -> Factors:
+    """Drop the signatures that the others replace best, one at a time, and hand their traffic to those that stay."""
+    signatures, loadings = factors
+    gram = signatures.T @ signatures
+    inverse = np.linalg.inv(gram + 1e-6 * np.trace(gram) / len(gram) * np.eye(len(gram)) + 1e-12 * np.eye(len(gram)))
+    overlap, kept = loadings.T.astype(float) @ loadings, np.arange(factors.rank)
+    while len(kept) > rank:
+        # Without signature a, least squares loses ‖H[a]‖² / inverse[a, a], and moves H by −H[a] inverse[a] / inverse[a, a].
+        dropped = np.argmin(np.diag(overlap) / np.diag(inverse))
+        handover = np.eye(len(kept))
+        handover[:, dropped] -= inverse[:, dropped] / inverse[dropped, dropped]
+        handover = np.delete(handover, dropped, axis=0)
+        overlap, inverse = handover @ overlap @ handover.T, handover @ inverse @ handover.T
+        kept = np.delete(kept, dropped)
+    handed = sweep(loadings.take(kept, axis=1), gram[np.ix_(kept, kept)], loadings @ gram[:, kept], HANDOVER_SWEEPS)
+    return Factors(signatures.take(kept, axis=1), handed)
