@@ -48,7 +48,6 @@ def dask_pool(workers: int | None = None) -> Iterator[ExecutorPool]:
             security=True,
             dashboard_address="127.0.0.1:0",
             worker_dashboard_address="127.0.0.1:0",
-            dashboard=False,
             scheduler_kwargs={"dashboard": False},
             local_directory=stack.enter_context(TemporaryDirectory(prefix="cityrhythm-")),
             silence_logs=logging.CRITICAL,

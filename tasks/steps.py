@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from cityrhythm.tasks.errors import NotEnoughData
@@ -23,6 +23,10 @@ def step(title: str) -> Callable[[Step[Arguments]], Step[Arguments]]:
         return function
 
     return name
+
+
+def title_of(function: Step[...]) -> str:
+    return str(vars(function)["title"])
 
 
 class Pool(Protocol):
@@ -54,7 +58,9 @@ class Runner:
     pool: Pool = field(default_factory=InProcess)
 
     def __call__(self, function: Step[Arguments], /, *arguments: Arguments.args, **_: Arguments.kwargs) -> Stored:
-        key = key_of(function.__name__, arguments)
+        return self.find_or_compute(key_of(function.__name__, arguments), function, arguments)
+
+    def find_or_compute(self, key: str, function: Step[...], arguments: tuple) -> Stored:
         return self.store.find(key) or self.compute(key, function, arguments)
 
     def compute(self, key: str, function: Step[...], arguments: tuple, progress: Progress = _unwatched) -> Stored:
@@ -101,7 +107,7 @@ class Work:
         keyed = [(key_of(function.__name__, job), job) for job in jobs]
         outputs = {key: stored for key, _ in keyed if (stored := self.runner.store.find(key))}
         missing = {key: (key, function, job) for key, job in keyed if key not in outputs}
-        on_worker = replace(self.runner, pool=InProcess())
+        on_worker = Runner(self.runner.store)
         outputs |= zip(missing, self.map(on_worker.compute, missing.values()), strict=True)
         self.uses += outputs.values()
         return [outputs[key] for key, _ in keyed]

@@ -2,6 +2,7 @@
 
 import tomllib
 from difflib import get_close_matches
+from pathlib import PurePosixPath
 from typing import Any, get_args
 
 import fsspec
@@ -35,6 +36,17 @@ class Study(Sources):
     @property
     def url(self) -> str:
         return self._url
+
+    @property
+    def title(self) -> str:
+        """The study's name, or else its file's, or its folder's if the file is just "study.toml"."""
+        path = PurePosixPath(self._url)
+        return self.name or (path.parent.name if path.stem == "study" else path.stem)
+
+    def settings_of(self, analysis: str) -> dict[str, Any]:
+        """Everything but the data that an analysis depends on. Sources stay out, since a filter may list rider ids."""
+        sections = {"seasons": {"country", "windows"}}.get(analysis, set())
+        return self.model_dump(mode="json", include={"timezone", "seed", analysis, *sections})
 
     @property
     def root(self) -> str:

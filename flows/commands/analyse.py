@@ -1,0 +1,49 @@
+"""`run`, `update` and `demo`."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from cityrhythm.flows.preflight import check_choices, open_study
+from cityrhythm.flows.server import prefect_server
+from cityrhythm.tasks.errors import StudyError
+from cityrhythm.tasks.results.runs import Run, open_run
+from cityrhythm.tasks.watch.terminal import say, showing
+
+
+def run_once(flow_name: Literal["run_study", "update_study"], path: str, out: str | None, **choices: Any) -> None:
+    check_choices(**choices)
+    study, output, _ = open_study(path, out)
+    output.prepare()
+    with prefect_server():
+        from cityrhythm.flows import pipeline
+
+        getattr(pipeline, flow_name)(study.url, output.folder.url, **choices)
+    _tell(open_run(output.folder.url))
+
+
+def run_demo(out: str, workers: int | None) -> None:
+    city = Path(out, "simulated-city")
+    with showing("Simulate a city"):
+        from cityrhythm.tasks.demo import write_city
+
+        try:
+            study = write_city(city)
+        except OSError as error:
+            raise StudyError(f"Cannot write the demo to {out}: {error}. Choose another --out.") from None
+    run_once("run_study", str(study), out, workers=workers)
+
+
+def _tell(run: Run) -> None:
+    from cityrhythm.tasks.report import findings
+
+    say("")
+    for warning in run.summary["warnings"]:
+        say(f"Warning: {warning}", style="yellow")
+    for analysis, reason in run.summary["left_out"].items():
+        say(f"Left out {analysis}: {reason.rstrip('.')}.")
+    for finding in findings(run.folder):
+        say(f"- {finding}")
+    for analysis in run.analyses:
+        if (drift := run.summary[analysis].get("drift")) and drift["refit_due"]:
+            say(f"Drift in {analysis}: {drift['advice']}", style="yellow")
+    print(run.report)

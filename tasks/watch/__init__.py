@@ -1,0 +1,1 @@
+"""What people watch: the terminal, and Prefect's tasks, artifacts and events."""
