@@ -43,4 +43,5 @@ def _hardware() -> str:
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     processor = named[1] if named else platform.processor()
     memory = f"{psutil.virtual_memory().total / 2**30:.0f} GB"
-    return f"Measured on {processor}, {os.cpu_count()} cores, {memory}, {platform.system()}, Python {platform.python_version()}."
+    software = f"{platform.system()}, Python {platform.python_version()}"
+    return f"Measured on {processor}, {os.cpu_count()} cores, {memory}, {software}."

@@ -1,5 +1,6 @@
 """Each rider's trips as counts of (origin, destination, hour), shared by topics and segments."""
 
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from cityrhythm.models.trips import Trips
 from cityrhythm.tasks.errors import NotEnoughData
 from cityrhythm.tasks.folder import Folder
+from cityrhythm.tasks.ingest import canonical
 from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
 
@@ -29,7 +31,7 @@ class _PartFacts(NamedTuple):
 
 @step("Gather each rider's trips")
 def build_bags(work: Work, data: Stored) -> None:
-    parts = [name.removesuffix(".parquet") for name in (data / "trips").children()]
+    parts = [PurePosixPath(name).stem for name in canonical.parts(data, "trips")]
     if not parts:
         raise NotEnoughData("the study has counts but no trips")
     facts = dict(zip(parts, work.map(_write_part, [(data, part, work.out) for part in parts]), strict=True))
