@@ -1,5 +1,6 @@
 """Which stations are near each other."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,16 @@ _BLOCK_ROWS = 256
 def proximity_graph(links: StationGraph, hops: int = 3, stations: Any = None) -> StationGraph:
     """Join the stations that are at most `hops` links apart (the papers' H and h).
 
-    Given `stations`, the graph holds only those, though a path may still pass through the others.
+    Given `stations`, the graph holds only those, though a path may still pass through the others. A mapping puts each
+    of its keys at a node of `links`, which several may share, as platforms share a station.
     """
     if hops < 1:
         raise ValueError(f"hops must be 1 or more, not {hops}.")
-    kept = np.arange(len(links.stations)) if stations is None else np.flatnonzero(links.stations.isin(stations))
+    labels = pd.Index(list(stations)) if stations is not None else links.stations
+    nodes = links.stations.get_indexer(list(stations.values()) if isinstance(stations, Mapping) else labels)
+    labels, kept = labels[nodes >= 0], nodes[nodes >= 0]
     if not len(kept):
-        return links.aligned(links.stations[kept])
+        return links.aligned(labels)
     one_hop = (links.adjacency + sparse.eye_array(len(links.stations))).astype(bool).tocsr()
     blocks, n_entries = [], 0
     for first in range(0, len(kept), _BLOCK_ROWS):
@@ -34,20 +38,20 @@ def proximity_graph(links: StationGraph, hops: int = 3, stations: Any = None) ->
         n_entries += blocks[-1].nnz
         if n_entries > 2 * MAX_PAIRS + len(kept):
             raise ValueError(f"More than {MAX_PAIRS:,} pairs of stations lie within {hops} hops, which is the limit.")
-    return StationGraph(links.stations[kept], sparse.vstack(blocks))
+    return StationGraph(labels, sparse.vstack(blocks))
 
 
-def nearest_links(stations: Any, latitude: Any, longitude: Any, neighbours: int = 4) -> StationGraph:
+def nearest_links(
+    stations: Any, latitude: Any, longitude: Any, neighbours: int = 4, within_m: float = np.inf
+) -> StationGraph:
     """Link each station to its nearest ones, for systems without lines. Stations without coordinates are left out."""
     if neighbours < 1:
         raise ValueError(f"neighbours must be 1 or more, not {neighbours}.")
     places = pd.DataFrame(on_sphere(latitude, longitude), index=pd.Index(stations)).dropna().sort_index()
-    n_places, n_found = len(places), min(neighbours + 1, len(places))
-    if n_places < 2:
-        return StationGraph(places.index, sparse.csr_array((n_places, n_places)))
-    nearest = KDTree(places.to_numpy()).query(places.to_numpy(), k=n_found)[1]
-    rows = np.repeat(np.arange(n_places), n_found)
-    return StationGraph(places.index, sparse.csr_array((np.ones(len(rows)), (rows, nearest.ravel())), (n_places,) * 2))
+    points, shape = places.to_numpy(), (len(places), len(places))
+    distance, nearest = KDTree(points).query(points, k=neighbours + 1, distance_upper_bound=within_m)
+    found = np.isfinite(distance)
+    return StationGraph(places.index, sparse.csr_array((found[found], (found.nonzero()[0], nearest[found])), shape))
 
 
 def on_sphere(latitude: Any, longitude: Any) -> np.ndarray:

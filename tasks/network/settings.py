@@ -1,39 +1,34 @@
 """The [network] and [poi] sections."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from cityrhythm.tasks.ingest.settings import Column, FileFormat, SomeTexts
 from cityrhythm.tasks.settings import Settings
 
 
-class EdgeList(Settings):
+class EdgeList(FileFormat):
     """A row for each direct link."""
 
     file: str
-    from_station: str
-    to_station: str
-    join_on: str | None = None
-    encoding: str | None = None
+    from_station: Column
+    to_station: Column
 
 
-class LineList(Settings):
+class LineList(FileFormat):
     """A row for each stop on each line. `line` names every column that tells one run of stops from another."""
 
     file: str
-    line: str | tuple[str, ...]
-    station: str
-    order: str | None = None
-    name: str | None = None
-    latitude: str | None = None
-    longitude: str | None = None
-    join_on: str | None = None
-    encoding: str | None = None
+    line: Column
+    station: Column
+    order: Column | None = None
+    name: Column | None = None
+    latitude: Column | None = None
+    longitude: Column | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not self.line:
-            raise ValueError("line must name at least one column")
         if (self.latitude is None) != (self.longitude is None):
             raise ValueError("give both latitude and longitude, or neither")
         return self
@@ -42,24 +37,37 @@ class LineList(Settings):
 class NetworkSettings(Settings):
     """Where the direct links come from. With no source, each station is linked to its nearest `neighbours`."""
 
-    gtfs: str | tuple[str, ...] | None = None
+    gtfs: str | None = None
+    gtfs_column: Literal["stop_id", "stop_code", "stop_name"] = "stop_id"
+    walk_m: float = Field(default=100, ge=0, le=2000)
     edges: EdgeList | None = None
     lines: LineList | None = None
+    join_on: Column | None = None
     neighbours: int = Field(default=4, ge=1, le=50)
-    hops: int = Field(default=3, ge=1, le=20)
+    hops: int | None = Field(default=None, ge=1, le=20)
+
+    @property
+    def sources(self) -> list[str]:
+        return [name for name in ("gtfs", "edges", "lines") if getattr(self, name)]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.join_on and not self.sources:
+            raise ValueError("join_on needs gtfs, edges or lines")
+        return self
 
 
-class PoiSettings(Settings):
+class PoiSettings(FileFormat):
     """Counts by station (`station` and `counts`), or points (`category`, `latitude` and `longitude`)."""
 
     file: str
-    encoding: str | None = None
-    station: str | None = None
-    counts: tuple[str, ...] | None = Field(default=None, min_length=1)
-    join_on: str | None = None
-    category: str | None = None
-    latitude: str | None = None
-    longitude: str | None = None
+    station: Column | None = None
+    counts: SomeTexts | None = None
+    decimal: Literal[".", ","] | None = None
+    join_on: Column | None = None
+    category: Column | None = None
+    latitude: Column | None = None
+    longitude: Column | None = None
     radius_m: float = Field(default=500, gt=0, le=10_000)
     min_similarity: float = Field(default=0.5, ge=0, le=1)
     neighbours: int | None = Field(default=None, ge=1, le=500)

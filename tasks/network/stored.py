@@ -2,7 +2,7 @@
 
 links.parquet   from_station, to_station: the whole network's direct links, also through stations without data
 poi.parquet     station, category, count: for the data's stations that have any points of interest
-graphs.json     the data's stations, and the settings that make graphs of those two tables
+graphs.json     each of the data's stations' node in the network, and the settings that make graphs of those two tables
 
 A table is absent when the study has no source for it.
 """
@@ -31,7 +31,7 @@ def load_graphs(
         links = graphs.read_table(LINKS)
         network = StationGraph.from_links(links["from_station"], links["to_station"])
         try:
-            proximity = proximity_graph(network, hops or recipe["hops"], recipe["stations"])
+            proximity = proximity_graph(network, hops or recipe["hops"], recipe["nodes"])
         except ValueError as error:
             raise StudyError(f"{error} Lower network.hops in the study file.") from None
     if (poi := load_poi(graphs)) is not None:
