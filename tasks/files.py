@@ -53,6 +53,14 @@ def find_files(root: str, patterns: Sequence[str], setting: str) -> list[SourceF
     return [found[name] for name in sorted(found)]
 
 
+def named_file(path: str) -> SourceFile:
+    """A file given on the command line."""
+    folder, _, filename = absolute_url(path).rpartition("/")
+    if not Folder(folder).fs.isfile(Folder(folder).path(filename)):
+        raise StudyError(f"{path}: no such file.")
+    return SourceFile(Folder(folder), filename, filename)
+
+
 def _match(root: str, pattern: str) -> list[SourceFile]:
     url = absolute_url(pattern, root)
     try:

@@ -13,11 +13,13 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from cityrhythm.tasks.errors import SetupError
-from cityrhythm.tasks.steps import Progress, Result
+from cityrhythm.tasks.files import SourceFile
+from cityrhythm.tasks.steps import InProcess, Pool, Progress, Result
 from cityrhythm.tasks.version import versions
 
 _MOST_DEFAULT_WORKERS = 8
 _BYTES_PER_WORKER = 2 * 2**30
+_BYTES_WORTH_PROCESSES = 50 * 10**6
 
 
 class ExecutorPool:
@@ -62,12 +64,15 @@ class ExecutorPool:
 
 
 @contextmanager
-def process_pool() -> Iterator[ExecutorPool]:
-    """Plain processes, for work that must open no socket."""
+def serverless_pool(inputs: Sequence[SourceFile]) -> Iterator[Pool]:
+    """For commands that open no socket: plain processes, or this one if the inputs would not repay starting them."""
 
     def start(stack: ExitStack) -> Executor:
         return stack.enter_context(ProcessPoolExecutor(default_workers(), get_context("spawn")))
 
+    if sum(file.size_bytes for file in inputs) < _BYTES_WORTH_PROCESSES:
+        yield InProcess()
+        return
     with closing(ExecutorPool(start)) as pool:
         yield pool
 

@@ -16,8 +16,8 @@ SUPERSEDED = "A later scheduled run does this work."
 
 
 def is_superseded(this: FlowRun) -> bool:
-    """Whether a later run of the same schedule is due. If so, all that wait before the latest are cancelled."""
-    if not (this.auto_scheduled and this.deployment_id):
+    """Whether a later run with this deployment and these parameters is due. Those waiting between are cancelled."""
+    if not this.deployment_id:
         return False
     with get_client(sync_client=True) as client:
         due = client.read_flow_runs(
@@ -29,8 +29,8 @@ def is_superseded(this: FlowRun) -> bool:
             ),
             sort=FlowRunSort.EXPECTED_START_TIME_DESC,
         )
-        later = [run for run in due if _will_do_the_work_of(run, this)]
-        for run in later[1:]:
+        later = sorted((run for run in due if _will_do_the_work_of(run, this)), key=_order)
+        for run in later[:-1]:
             if run.state and run.state.is_scheduled():
                 client.set_flow_run_state(run.id, Cancelled(name="Skipped", message=SUPERSEDED))
     return bool(later)
@@ -49,4 +49,8 @@ def mark_crashed(flow_runs: Iterable[str]) -> None:
 def _will_do_the_work_of(run: FlowRun, this: FlowRun) -> bool:
     # A Pending run may have been stranded by a crash, so it is not counted on.
     alive = run.state and (run.state.is_scheduled() or run.state.is_running() or run.state.is_completed())
-    return bool(alive and run.id != this.id and run.auto_scheduled and run.parameters == this.parameters)
+    return bool(alive and _order(run) > _order(this) and run.parameters == this.parameters)
+
+
+def _order(run: FlowRun) -> tuple:
+    return run.expected_start_time, run.id
