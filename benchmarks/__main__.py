@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.table import measure_suite
 
-SUITES = ("pipeline", "ingest", "seasons", "topics", "segments")
+SUITES = ("pipeline", "shapes", "ingest", "seasons", "topics", "segments")
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 
 

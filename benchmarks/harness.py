@@ -39,14 +39,16 @@ class Figure:
     met: bool | None = None
 
 
-def measure(action: Callable[[], Value]) -> Measured[Value]:
-    """Wall time, and the sampled peak memory of this process and all its children."""
-    before = _tree_mb()
+def measure(action: Callable[[], Value], own_memory: bool = True) -> Measured[Value]:
+    """Wall time, and the sampled peak memory of the processes that the action starts, with or without this one's."""
+    this = psutil.Process()
+    bystanders = set() if own_memory else {this, *this.children(recursive=True)}
+    before = _tree_mb(bystanders)
     samples, finished = [before], threading.Event()
 
     def watch() -> None:
         while not finished.wait(0.1):
-            samples.append(_tree_mb())
+            samples.append(_tree_mb(bystanders))
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -57,13 +59,13 @@ def measure(action: Callable[[], Value]) -> Measured[Value]:
     finally:
         finished.set()
         watcher.join()
-    peak = max(*samples, _tree_mb())
+    peak = max(*samples, _tree_mb(bystanders))
     return Measured(value, seconds, peak, peak - before)
 
 
-def _tree_mb() -> float:
+def _tree_mb(bystanders: set[psutil.Process]) -> float:
     total, this = 0, psutil.Process()
-    for process in [this, *this.children(recursive=True)]:
+    for process in {this, *this.children(recursive=True)} - bystanders:
         with suppress(psutil.Error):
             total += process.memory_info().rss
     return total / 1e6

@@ -1,43 +1,24 @@
-"""What surrounds the steps of a flow: the checks, the lease, the cluster, and publishing at the end."""
+"""One command's hold on a results folder: what it may carry forward, and how it publishes."""
 
-from collections.abc import Callable, Mapping
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextvars import copy_context
+from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
 
-from prefect import get_client
-from prefect.context import FlowRunContext
-from prefect.states import Completed, State
-
-from cityrhythm.flows.preflight import open_study
-from cityrhythm.tasks.cluster import dask_pool, remote_pool
 from cityrhythm.tasks.errors import StudyError
-from cityrhythm.tasks.pools import use_one_thread
 from cityrhythm.tasks.results.assemble import write_report
-from cityrhythm.tasks.results.lease import Lease, hold_lease
+from cityrhythm.tasks.results.lease import Lease
 from cityrhythm.tasks.results.matches import match_refit
 from cityrhythm.tasks.results.output import Output
 from cityrhythm.tasks.results.runs import ANALYSES, Run
+from cityrhythm.tasks.steps import Runner
 from cityrhythm.tasks.store import Stored, key_of
 from cityrhythm.tasks.study import Study
-from cityrhythm.tasks.watch.announce import emit, emit_findings, publish_artifacts
-from cityrhythm.tasks.watch.backlog import SUPERSEDED, is_superseded, mark_crashed
-from cityrhythm.tasks.watch.prefect_tasks import PrefectRunner, watched
-from cityrhythm.tasks.watch.terminal import say
-
-NOTHING_NEW = "Nothing has changed since the last run."
-
-
-class _SupersededError(Exception):
-    pass
 
 
 @dataclass(frozen=True)
 class Session:
     study: Study
     output: Output
-    run: PrefectRunner
+    run: Runner
     lease: Lease
 
     def is_current(self, parent: Run, data: Stored, graphs: Stored) -> bool:
@@ -76,60 +57,3 @@ class Session:
 
     def _inputs_key(self, data: Stored, graphs: Stored) -> str:
         return key_of("inputs", (data, graphs, self.study.title, [self.study.settings_of(name) for name in ANALYSES]))
-
-
-def in_session(
-    plan: Callable[[Session], Run],
-    path: str,
-    out: str | None,
-    scheduler: str | None,
-    workers: int | None,
-    keep: int | None,
-) -> State:
-    """Carry out a plan inside the running flow. The state's data is the folder of the run that now stands."""
-    context = FlowRunContext.get()
-    assert context
-    assert context.flow_run
-    flow_run, name = context.flow_run, path
-
-    def step_aside() -> None:
-        if is_superseded(flow_run):
-            raise _SupersededError
-
-    try:
-        step_aside()
-        study, output, inputs = open_study(path, out)
-        name = study.title
-        with get_client(sync_client=True) as client:
-            client.set_flow_run_name(flow_run.id, f"{name}, {datetime.now():%Y-%m-%d %H:%M}")
-        output.prepare()
-        use_one_thread()
-        with hold_lease(output.leases, str(flow_run.id), step_aside) as lease:
-            mark_crashed(claim.flow_run for claim in lease.crashed if claim.flow_run)
-            before = output.latest()
-            pool = remote_pool(scheduler, output.private, inputs) if scheduler else dask_pool(workers)
-            with watched(output.store, pool) as runner:
-                result = plan(Session(study, output, runner, lease))
-            if keep:
-                output.prune(keep)
-            if result == before:
-                say(NOTHING_NEW)
-                return Completed(name="Unchanged", message=NOTHING_NEW, data=result.folder.url)
-            publish_artifacts(result, name)
-            emit_findings(result, name)
-            return Completed(message=result.report, data=result.folder.url)
-    except _SupersededError:
-        return Completed(name="Skipped", message=SUPERSEDED)
-    except StudyError as error:
-        emit("validation.failed", name, {"message": str(error)})
-        raise
-
-
-def side_by_side(analyses: Mapping[str, Callable[[], Stored]]) -> dict[str, Stored]:
-    """Run the analyses at once, sharing the workers. The first failure is raised without waiting for the others."""
-    threads = ThreadPoolExecutor(len(analyses))
-    futures = {name: threads.submit(copy_context().run, analyse) for name, analyse in analyses.items()}
-    threads.shutdown(wait=False)
-    for future in wait(futures.values(), return_when=FIRST_EXCEPTION).done:
-        future.result()
-    return {name: future.result() for name, future in futures.items()}

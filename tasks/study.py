@@ -65,7 +65,9 @@ def load_study(path: object) -> Study:
     except UnicodeDecodeError:
         raise StudyError(f"{path}: a study file is TOML in UTF-8, and this is not UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise StudyError(f"{path}: not valid TOML: {error}.") from None
+        is_escape = "Unescaped" in str(error) or "hex value" in str(error)
+        hint = " Put a path that has backslashes in single quotes." if is_escape else ""
+        raise StudyError(f"{path}: not valid TOML: {error}.{hint}") from None
     except ValidationError as error:
         raise StudyError("\n".join(f"{path}: {_explain(detail)}" for detail in error.errors())) from None
     study._url = url

@@ -7,10 +7,12 @@ from filelock import FileLock
 from hypothesis import settings
 
 from benchmarks.harness import REAL_DATA
+from cityrhythm.tasks.demo import write_city
 from cityrhythm.tasks.folder import Folder
 from cityrhythm.tasks.steps import Runner
 from cityrhythm.tasks.store import Store
 from tests.command import ROOT, cityrhythm
+from tests.flows.servers import Prefect, running
 
 os.environ.setdefault("DO_NOT_TRACK", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -74,6 +76,31 @@ def mibici_run(made_once, real_data):
 @pytest.fixture(scope="session")
 def auckland_run(made_once, real_data):
     return _example_run("auckland", made_once, real_data)
+
+
+@pytest.fixture(scope="session")
+def town(made_once):
+    """A small simulated study, run once with no settings. Its results are in results/ and its log in log.txt."""
+
+    def make(folder):
+        study = write_city(folder, riders=150, stations=16, days=70)
+        (folder / "log.txt").write_text(cityrhythm("run", study, "--workers", 2).stderr)
+
+    return made_once("town", make) / "study.toml"
+
+
+@pytest.fixture(scope="session")
+def prefect(prefect_home):
+    """`cityrhythm ui`, on the history that the tests' commands write."""
+    with running("ui", "--port", 0) as ui:
+        yield Prefect(ui.stdout.readline().strip())
+
+
+@pytest.fixture
+def study(town, tmp_path):
+    """A copy of the town's files that the test may change."""
+    shutil.copytree(town.parent, tmp_path / "town", ignore=shutil.ignore_patterns("results"))
+    return tmp_path / "town" / "study.toml"
 
 
 def _example_run(name, made_once, real_data):
