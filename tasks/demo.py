@@ -52,14 +52,20 @@ counts = [{categories}]
 
 
 def write_city(
-    folder: Path, riders: int = 2000, stations: int = 60, days: int = 365, seed: int = 0, monthly: bool = True
+    folder: Path,
+    riders: int = 2000,
+    stations: int = 60,
+    days: int = 365,
+    seed: int = 0,
+    monthly: bool = True,
+    trips_per_rider: float = 134,
 ) -> Path:
     """Write the files and return the study's path. The same arguments give the same bytes.
 
     Each trip file ends with one repeated row and three faulty ones. The truth is
-    `simulate_city(riders, stations, days, seed=seed)`.
+    `simulate_city(riders, stations, days, trips_per_rider, seed=seed)`.
     """
-    city = simulate_city(riders, stations, days, seed=seed)
+    city = simulate_city(riders, stations, days, trips_per_rider, seed=seed)
     (folder / "trips").mkdir(parents=True, exist_ok=True)
     _write_trips(city, folder / "trips", monthly)
     tables = {

@@ -1,0 +1,163 @@
+"""Charts as Vega-Lite specifications, rendered to static SVG so that the page needs no script."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import vl_convert
+from markupsafe import Markup
+
+from cityrhythm.tasks.folder import plain
+from cityrhythm.tasks.report.palette import BLUE, COLOURS, FAINT, INK, MUTED, RULE, SHAPES, style_of
+
+Spec = dict[str, Any]
+
+CARD_WIDTH, PANEL_WIDTH = 290, 400
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+THEME: Spec = {
+    "font": "Helvetica, Arial, sans-serif",
+    "padding": 2,
+    "aria": False,
+    "view": {"stroke": None},
+    "axis": {
+        "labelColor": MUTED,
+        "labelFontSize": 11,
+        "titleColor": MUTED,
+        "titleFontSize": 11,
+        "titleFontWeight": "normal",
+        "titlePadding": 8,
+        "gridColor": RULE,
+        "domainColor": FAINT,
+        "tickColor": FAINT,
+        "tickCount": 5,
+    },
+    "axisX": {"grid": False, "labelOverlap": "greedy", "labelSeparation": 6},
+    "axisY": {"domain": False, "ticks": False, "labelPadding": 6},
+    "legend": {"orient": "top", "title": None, "labelColor": INK, "labelFontSize": 11, "offset": 8, "labelLimit": 150},
+    "title": {"anchor": "start", "color": INK, "fontSize": 13, "limit": PANEL_WIDTH},
+}
+
+
+class Chart(NamedTuple):
+    spec: Spec
+    description: str
+
+    def __html__(self) -> str:
+        svg = _render(self.spec | {"background": None})
+        return Markup('<div class="chart" role="img" aria-label="{}">{}</div>').format(self.description, Markup(svg))
+
+    def document(self) -> str:
+        """An SVG file that stands alone."""
+        return _render(self.spec | {"title": self.description, "padding": 12})
+
+
+def _render(spec: Spec) -> str:
+    return vl_convert.vegalite_to_svg(plain(spec | {"config": THEME}), allowed_base_urls=[])
+
+
+def _chart(rows: pd.DataFrame, description: str, width: int, height: int, **spec: Any) -> Chart:
+    size = {"width": width, "height": height, "autosize": {"type": "fit-x", "contains": "padding"}}
+    return Chart({"data": {"values": rows.to_dict("records")}, **size, **spec}, description)
+
+
+def axis(field: str, title: str | None, *, format: str | None = None, ticks: Any = None, **scale: Any) -> Spec:
+    """A quantitative encoding. Further keywords set its scale, which need not include zero."""
+    guide = {"format": format or ",~r", **({} if ticks is None else {"values": list(ticks)})}
+    return {"field": field, "type": "quantitative", "title": title, "axis": guide, "scale": {"zero": False, **scale}}
+
+
+def count_axis(rows: pd.DataFrame, field: str, title: str, **scale: Any) -> Spec:
+    """An axis that never has a tick at half a signature."""
+    values = sorted(rows[field].dropna().unique())
+    return axis(field, title, format=",d", ticks=values if len(values) <= 12 else None, nice=False, padding=12, **scale)
+
+
+def curves(
+    rows: pd.DataFrame,
+    x: Spec,
+    y: Spec,
+    description: str,
+    *,
+    series: str | None = None,
+    line: str | None = None,
+    chosen: str | None = None,
+    points: bool = True,
+    order: str | None = None,
+) -> Chart:
+    """A line for each `line`, coloured by `series`, with a ring around the rows where `chosen` is true."""
+    rows = rows.dropna(subset=[x["field"], y["field"]])
+    names = list(rows[series].unique()) if series else []
+    colour: Spec = {"value": BLUE}
+    shape: Spec = {"value": "circle"}
+    if len(names) > 1:
+        legend = {"columns": 2 if max(map(len, names)) > 12 else 4}
+        colour, shape = (
+            {"field": series, "scale": {"domain": names, "range": styles}, "legend": legend}
+            for styles in (COLOURS, SHAPES)
+        )
+    path = {"detail": {"field": line}} if line else {}
+    path |= {"order": {"field": order, "type": "quantitative"}} if order else {}
+    crowded = bool(line) and rows[line].nunique() > len(COLOURS)
+    stroke = {"strokeWidth": 1, "opacity": 0.7} if crowded else {"strokeWidth": 2}
+    layers = [{"mark": {"type": "line", **stroke}, "encoding": {"color": colour, **path}}]
+    if (points and not crowded) or len(rows) == 1:
+        dots = {"type": "point", "filled": True, "size": 45, "opacity": 1}
+        layers.append({"mark": dots, "encoding": {"color": colour, "shape": shape}})
+    if chosen:
+        ring = {"type": "point", "size": 230, "color": INK, "strokeWidth": 1.5, "opacity": 1}
+        layers.append({"transform": [{"filter": {"field": chosen, "equal": True}}], "mark": ring})
+    return _chart(rows, description, PANEL_WIDTH, 170, encoding={"x": x, "y": y}, layer=layers)
+
+
+def week_profile(values: np.ndarray, description: str, colour: str = BLUE, height: int = 56) -> Chart:
+    """Equal bins from Monday 00:00 to Sunday 24:00."""
+    guide = {"values": np.arange(7) + 0.5, "labelExpr": f"{list(WEEKDAYS)}[floor(datum.value)]", "ticks": False}
+    days = {"data": {"sequence": {"start": 0, "stop": 8, "as": "at"}}, "mark": {"type": "rule", "color": RULE}}
+    return _profile(values, 7, guide | {"labelPadding": 5}, [days], description, colour, height)
+
+
+def day_profile(values: np.ndarray, description: str, colour: str = BLUE, height: int = 48) -> Chart:
+    """Equal bins from 00:00 to 24:00."""
+    guide = {"values": [0, 6, 12, 18, 24], "labelExpr": "format(datum.value, '02d') + ':00'"}
+    return _profile(values, 24, guide, [], description, colour, height)
+
+
+def _profile(
+    values: np.ndarray, span: int, guide: Spec, behind: list[Spec], description: str, colour: str, height: int
+) -> Chart:
+    rows = pd.DataFrame({"at": np.linspace(0, span, len(values) + 1), "value": np.append(values, values[-1])})
+    x = {"field": "at", "type": "quantitative", "title": None, "axis": guide, "scale": {"domain": [0, span], "nice": False}}
+    y = {"field": "value", "type": "quantitative", "axis": None, "stack": None, "scale": {"nice": False}}
+    area = {"mark": {"type": "area", "interpolate": "step-after", "color": colour}, "encoding": {"y": y}}
+    return _chart(rows, description, CARD_WIDTH, height, encoding={"x": x}, layer=[*behind, area])
+
+
+def ranking(rows: pd.DataFrame, x: Spec, description: str, width: int = PANEL_WIDTH) -> Chart:
+    """A dot and an interval for each row, from `label`, `low`, `high` and `stressed`, in the order given."""
+    colour = {"condition": {"test": "datum.stressed", "value": COLOURS[5]}, "value": BLUE}
+    y = {"field": "label", "type": "nominal", "sort": None, "title": None, "axis": {"grid": True, "labelLimit": 130}}
+    interval = {"x": x | {"field": "low"}, "x2": {"field": "high"}}
+    layers = [
+        {"mark": {"type": "rule", "strokeWidth": 3, "strokeCap": "round", "opacity": 0.5}, "encoding": interval},
+        {"mark": {"type": "circle", "size": 70, "opacity": 1}, "encoding": {"x": x}},
+    ]
+    height = len(rows) * (26 if len(rows) <= 8 else 16)
+    return _chart(rows, description, width, height, encoding={"y": y, "color": colour}, layer=layers)
+
+
+def scatter(rows: pd.DataFrame, groups: Sequence[int], description: str) -> Chart:
+    """Points (`x`, `y`, `group`) with no axes, and each group's number at its middle."""
+    colours, shapes = zip(*map(style_of, groups), strict=True)
+    styles = {
+        channel: {"field": "group", "legend": None, "scale": {"domain": list(groups), "range": values}}
+        for channel, values in (("color", colours), ("shape", shapes))
+    }
+    middles = {"data": {"values": rows.groupby("group", as_index=False).median().to_dict("records")}}
+    layers = [
+        {"mark": {"type": "point", "filled": True, "size": 16, "opacity": 0.65}, "encoding": styles},
+        middles | {"mark": {"type": "circle", "size": 290, "color": "white", "stroke": MUTED, "opacity": 0.9}},
+        middles | {"mark": {"type": "text", "fontWeight": "bold", "dy": 1}, "encoding": {"text": {"field": "group"}}},
+    ]
+    position = {name: axis(name, None, nice=False, padding=10) | {"axis": None} for name in "xy"}
+    return _chart(rows, description, PANEL_WIDTH, 300, encoding=position, layer=layers)
