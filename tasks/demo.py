@@ -63,9 +63,9 @@ def write_city(
     """Write the files and return the study's path. The same arguments give the same bytes.
 
     Each trip file ends with one repeated row and three faulty ones. The truth is
-    `simulate_city(riders, stations, days, trips_per_rider, seed=seed)`.
+    `simulate_city(riders, stations, days, trips_per_rider=trips_per_rider, seed=seed)`.
     """
-    city = simulate_city(riders, stations, days, trips_per_rider, seed=seed)
+    city = simulate_city(riders, stations, days, trips_per_rider=trips_per_rider, seed=seed)
     (folder / "trips").mkdir(parents=True, exist_ok=True)
     _write_trips(city, folder / "trips", monthly)
     tables = {
