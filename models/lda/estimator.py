@@ -4,7 +4,7 @@ import json
 import warnings
 from collections.abc import Mapping
 from copy import copy
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,15 @@ from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from cityrhythm.models.graphs import StationGraph
 from cityrhythm.models.lda.estep import Inference, expect
-from cityrhythm.models.lda.learner import Learner, Rules
+from cityrhythm.models.lda.learner import Learner, Method, Rules
 from cityrhythm.models.lda.mstep import blend_graphs
 from cityrhythm.models.lda.scoring import word_probabilities
-from cityrhythm.models.lda.start import first_topics
 from cityrhythm.models.lda.state import Words
 from cityrhythm.models.trips import Trips
 
@@ -34,7 +34,7 @@ class _Ranges(BaseModel, title="TensorLDA", allow_inf_nan=False):
     origin_proximity_share: Annotated[float, Field(ge=0, le=1)]
     destination_proximity_share: Annotated[float, Field(ge=0, le=1)]
     alpha: PositiveFloat | None
-    learning_method: Literal["online", "batch"]
+    learning_method: Method
     inference: Inference
     batch_size: PositiveInt | None
     learning_decay: Annotated[float, Field(ge=0.5, le=1)]
@@ -77,7 +77,7 @@ class TensorLDA(BaseEstimator):
         origin_proximity_share: float = 0.5,
         destination_proximity_share: float = 0.5,
         alpha: float | None = None,
-        learning_method: Literal["online", "batch"] = "online",
+        learning_method: Method = "online",
         inference: Inference = "joint",
         batch_size: int | None = None,
         learning_decay: float = 0.5,
@@ -116,7 +116,8 @@ class TensorLDA(BaseEstimator):
             else:
                 self.learner_ = self._first_learner(trips, int(seeds.randint(2**31)))
             rules = self.prepare(trips, proximity=proximity, function=function)
-            self._converge(trips.recode(self.stations_, self.times_), rules)
+            for _ in self.learner_.passes(trips, rules):
+                pass
             fits.append(self.learner_)
         self.learner_ = max(fits, key=lambda fit: fit.objective[-1])
         if not resumes:
@@ -136,8 +137,7 @@ class TensorLDA(BaseEstimator):
         known = self.learner_.n_riders if hasattr(self, "learner_") else 0
         rules = self.prepare(trips, proximity=proximity, function=function)
         self.learner_.grow(n_riders or known + _count_riders(trips))
-        for _ in self.learner_.online_steps(trips, rules):
-            pass
+        self.learner_.learn_online(trips, rules)
         return self
 
     def prepare(self, trips: Trips, *, proximity: Any = None, function: Any = None) -> Rules:
@@ -147,23 +147,26 @@ class TensorLDA(BaseEstimator):
         if self._checked().n_topics != self.learner_.topics.shape:
             raise ValueError(f"The model has {self.learner_.topics.shape} topics, so it cannot resume with others.")
         self.learner_.admit(trips.stations, trips.times)
+        given = (self._graph(proximity, "proximity"), self._graph(function, "function"))
         earlier = getattr(self, "graphs_", (None, None))
-        self.graphs_ = (self._graph(proximity, "proximity") or earlier[0], self._graph(function, "function") or earlier[1])
+        self.graphs_ = (given[0] or earlier[0], given[1] or earlier[1])
+        return self.rules()
+
+    def rules(self) -> Rules:
         origin, destination = (
             blend_graphs(self.graphs_, self.stations_, self.likelihood_weight, share)
             for share in (self.origin_proximity_share, self.destination_proximity_share)
         )
+        steps = (self.learning_method, self.inference, self.alpha is None)
         online = (self.batch_size, self.learning_decay, self.learning_offset)
-        return Rules((origin, destination), self.inference, self.alpha is None, *online, self.max_iter, self.tol)
+        return Rules((origin, destination), *steps, *online, self.max_iter, self.tol)
 
     def transform(self, trips: Trips) -> sparse.csr_array:
         """Riders × cells: the share of each rider's trips in each cell, in the order of `alpha_.ravel()`.
 
         It is sparse, since a rider uses few cells. A rider without trips has an empty row.
         """
-        shares = self.cell_trips(trips)
-        shares.data /= np.repeat(shares.sum(axis=1), np.diff(shares.indptr))
-        return shares
+        return as_shares(self.cell_trips(trips))
 
     def fit_transform(self, trips: Trips, y: None = None, **graphs: Any) -> sparse.csr_array:
         return self.fit(trips, **graphs).transform(trips)
@@ -268,22 +271,11 @@ class TensorLDA(BaseEstimator):
         return settings
 
     def _first_learner(self, trips: Trips, seed: int) -> Learner:
-        shape, n_riders = self._checked().n_topics, _count_riders(trips)
-        topics = first_topics(trips, shape, np.random.default_rng(seed))
+        _count_riders(trips)
+        learner = Learner.start(trips, self._checked().n_topics, seed)
         if self.alpha is not None:
-            topics = topics._replace(alpha=np.full_like(topics.alpha, self.alpha))
-        return Learner(trips.stations, trips.times, topics, seed, n_riders)
-
-    def _converge(self, trips: Trips, rules: Rules) -> None:
-        learner, earlier = self.learner_, None
-        while not learner.finished(rules):
-            if self.learning_method == "batch":
-                statistics, _, _, earlier = expect(Words.of(trips), learner.topics, rules.inference, earlier)
-                learner.end_pass(rules, statistics)
-            else:
-                for _ in learner.online_steps(trips, rules):
-                    pass
-                learner.end_pass(rules)
+            learner.topics = learner.topics._replace(alpha=np.full_like(learner.topics.alpha, self.alpha))
+        return learner
 
     def _graph(self, given: Any, name: str) -> StationGraph | None:
         graph = None if given is None else StationGraph.of(given)
@@ -301,6 +293,10 @@ class TensorLDA(BaseEstimator):
         for trips in filter(None, groups):
             view.admit(trips.stations, trips.times)
         return view
+
+
+def as_shares(cell_trips: sparse.csr_array) -> sparse.csr_array:
+    return normalize(cell_trips, norm="l1") if cell_trips.shape[0] else cell_trips
 
 
 def _count_riders(trips: Trips) -> int:

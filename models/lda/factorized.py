@@ -38,7 +38,9 @@ def _factorize(
         for word in range(first, last):
             for entry in range(start.offsets[word], start.offsets[word + 1]):
                 for mode in range(3):
-                    marginals[word - first, mode, start.cell[entry] // strides[mode] % sizes[mode]] += start.share[entry]
+                    marginals[word - first, mode, start.cell[entry] // strides[mode] % sizes[mode]] += start.share[
+                        entry
+                    ]
         for turn in range(effort.max_rounds):
             for word in range(first, last):
                 for entry in range(_spread(marginals[word - first], sizes, spread_cell, spread_share)):

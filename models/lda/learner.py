@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from cityrhythm.models.lda.estep import Inference, expect
 from cityrhythm.models.lda.mstep import Penalty, maximise, objective
+from cityrhythm.models.lda.start import first_topics
 from cityrhythm.models.lda.state import Statistics, Topics, Words
 from cityrhythm.models.trips import Trips
+
+Method = Literal["online", "batch"]
 
 _WORDS_PER_BATCH = 8_000
 
@@ -19,6 +22,7 @@ class Rules(NamedTuple):
     """What the estimator's settings and graphs come to."""
 
     penalty: Penalty
+    method: Method
     inference: Inference
     learn_alpha: bool
     batch_size: int | None
@@ -32,6 +36,7 @@ class Rules(NamedTuple):
 class Learner:
     """`running` estimates the statistics of all `n_riders`, and `this_pass` sums those read since `end_pass`.
 
+    `settled` holds the statistics of any further riders, who count in every M-step but are not read again.
     Methods replace arrays and never write into them, so a shallow copy is a snapshot.
     """
 
@@ -44,6 +49,28 @@ class Learner:
     this_pass: Statistics | None = None
     n_steps: int = 0
     objective: list[float] = field(default_factory=list)
+    settled: Statistics | None = None
+
+    @classmethod
+    def start(cls, trips: Trips, shape: tuple[int, int, int], seed: int) -> Self:
+        topics = first_topics(trips, shape, np.random.default_rng(seed))
+        return cls(trips.stations, trips.times, topics, seed, int(np.count_nonzero(np.diff(trips.offsets))))
+
+    def passes(self, trips: Trips, rules: Rules) -> Iterator[None]:
+        """Learn from riders who are all in memory until the stopping rule is met. Yields after each pass."""
+        trips, earlier = trips.recode(self.stations, self.times), None
+        while not self.finished(rules):
+            if rules.method == "batch":
+                statistics, _, _, earlier = expect(Words.of(trips), self.topics, rules.inference, earlier)
+                self.end_pass(rules, statistics)
+            else:
+                self.learn_online(trips, rules)
+                self.end_pass(rules)
+            yield
+
+    def learn_online(self, trips: Trips, rules: Rules) -> None:
+        for _ in self.online_steps(trips, rules):
+            pass
 
     def online_steps(self, trips: Trips, rules: Rules) -> Iterator[int]:
         """Learn from these riders in random mini-batches. Yields the number of riders after each."""
@@ -56,12 +83,12 @@ class Learner:
             n_batches = min(-(-len(trips.count) // words), -(-len(riders) // 32))
         for batch in np.array_split(riders, n_batches) if n_batches else []:
             found = expect(Words.of(trips.take(batch)), self.topics, rules.inference).statistics
-            self.this_pass = found if self.this_pass is None else self.this_pass.plus(found)
+            self.this_pass = found.plus(self.this_pass)
             self.n_steps += 1
             rate = (rules.offset + self.n_steps) ** -rules.decay
             found = found.scaled(self.n_riders / len(batch))
             self.running = found if self.running is None else self.running.scaled(1 - rate).plus(found.scaled(rate))
-            self.topics = maximise(self.topics, self.running, rules.penalty, rules.learn_alpha, rounds=2)
+            self.topics = maximise(self.topics, self.running.plus(self.settled), rules.penalty, rules.learn_alpha, 2)
             yield len(batch)
 
     def end_pass(self, rules: Rules, statistics: Statistics | None = None) -> None:
@@ -71,11 +98,10 @@ class Learner:
         """
         statistics, self.this_pass = statistics or self.this_pass, None
         assert statistics is not None
-        statistics = statistics.scaled(self.n_riders / statistics.lengths[1:].sum())
-        self.objective = [*self.objective, objective(self.topics, statistics, rules.penalty)]
-        self.topics = maximise(self.topics, statistics, rules.penalty, rules.learn_alpha, rounds=10)
-        if not self.n_steps or self.running is None:
-            self.running = statistics
+        self.running = statistics.scaled(self.n_riders / statistics.n_riders)
+        everyone = self.running.plus(self.settled)
+        self.objective = [*self.objective, objective(self.topics, everyone, rules.penalty)]
+        self.topics = maximise(self.topics, everyone, rules.penalty, rules.learn_alpha, rounds=10)
 
     def converged(self, rules: Rules) -> bool:
         return len(self.objective) > 1 and self.objective[-1] - self.objective[-2] < rules.tolerance
@@ -87,6 +113,12 @@ class Learner:
         """Keep the topics, and begin the step sizes and the stopping rule again for this many riders."""
         self.grow(n_riders)
         self.this_pass, self.n_steps, self.objective = None, 0, []
+
+    def absorb_settled(self) -> None:
+        """Count the settled riders among the others again."""
+        assert self.running is not None
+        self.running, self.settled = self.running.plus(self.settled), None
+        self.n_riders = round(self.running.n_riders)
 
     def grow(self, n_riders: int) -> None:
         self.running = self.running and self.running.scaled(n_riders / self.n_riders)
@@ -122,9 +154,10 @@ class Learner:
         self.running = self.running._replace(origin=origin, destination=destination, time=time, uses=uses)
 
     def to_arrays(self) -> dict[str, Any]:
-        groups = {"topics": self.topics, "running": self.running, "this_pass": self.this_pass}
+        groups = {"topics": self.topics, "running": self.running, "this_pass": self.this_pass, "settled": self.settled}
+        parts = {name: group._asdict() for name, group in groups.items() if group}
         return {
-            **{f"{name}_{key}": part for name, group in groups.items() if group for key, part in group._asdict().items()},
+            **{f"{name}_{key}": part for name, group in parts.items() for key, part in group.items()},
             **{name: np.array(getattr(self, name).tolist()) for name in ("stations", "times")},
             **{name: np.array(getattr(self, name)) for name in ("seed", "n_riders", "n_steps", "objective")},
         }
@@ -147,6 +180,7 @@ class Learner:
             this_pass=sums("this_pass"),
             n_steps=int(arrays["n_steps"]),
             objective=arrays["objective"].tolist(),
+            settled=sums("settled"),
         )
 
 

@@ -34,7 +34,9 @@ def _under_prior(words: Words, topics: Topics, by_origin: np.ndarray) -> np.ndar
     origins, starts = np.unique(words.origin[by_origin], return_index=True)
     for origin, group in zip(origins, np.split(by_origin, starts[1:]), strict=False):
         from_here = (topics.origin[origin] @ core).reshape(topics.shape[1:])
-        weights[group] = (topics.destination[words.destination[group]] @ from_here * topics.time[words.time[group]]).sum(1)
+        weights[group] = (
+            topics.destination[words.destination[group]] @ from_here * topics.time[words.time[group]]
+        ).sum(1)
     return weights
 
 

@@ -69,11 +69,17 @@ class Statistics(NamedTuple):
     def n_trips(self) -> float:
         return float(self.time.sum())
 
+    @property
+    def n_riders(self) -> float:
+        return float(self.lengths[1:].sum())
+
     def scaled(self, factor: float) -> "Statistics":
         origin, destination, time, uses, lengths = (factor * part for part in self[:5])
         return Statistics(origin, destination, time, uses, lengths, factor * self.bound)
 
-    def plus(self, other: "Statistics") -> "Statistics":
+    def plus(self, other: "Statistics | None") -> "Statistics":
+        if other is None:
+            return self
         lengths = np.zeros(max(len(self.lengths), len(other.lengths)))
         lengths[: len(self.lengths)] += self.lengths
         lengths[: len(other.lengths)] += other.lengths

@@ -1,0 +1,45 @@
+"""Carrying the stored topics forward with the riders whose trips have changed."""
+
+from functools import reduce
+
+from cityrhythm.models.lda.estep import expect
+from cityrhythm.models.lda.state import Statistics, Words
+from cityrhythm.tasks.folder import Folder
+from cityrhythm.tasks.steps import Work, step
+from cityrhythm.tasks.store import Stored
+from cityrhythm.tasks.topics.progress import between
+from cityrhythm.tasks.topics.riders import Riders
+from cityrhythm.tasks.topics.sample import load_sample
+from cityrhythm.tasks.topics.scores import usable_graphs
+from cityrhythm.tasks.topics.stored import load_model, write_model
+from cityrhythm.tasks.topics.stream import Stream, learn_from
+
+
+@step("Stream changed riders into TensorLDA")
+def stream_changes(work: Work, riders: Riders, sample: Stored, graphs: Stored, parent: Stored) -> None:
+    """The unchanged riders are read once and keep their weight, so that the topics do not lean to today's riders."""
+    model, stream = load_model(parent), Stream(riders, since=parent)
+    model.graphs_ = (None, None)
+    rules = model.prepare(load_sample(sample).training, **usable_graphs(graphs, riders.bags))
+    write_model(work.out, model)
+    counts, sums = zip(
+        *between(work, 0, 0.4).map(_survey, [(stream, part, work.out) for part in riders.parts]), strict=True
+    )
+    learner, n_changed, unchanged = model.learner_, sum(counts), reduce(Statistics.plus, sums)
+    if n_changed:
+        learner.rewind(n_changed)
+        learner.settled = unchanged
+        model = learn_from(between(work, 0.4, 1), stream, model)
+    else:  # Riders may still have been withdrawn.
+        learner.rewind(round(unchanged.n_riders))
+        learner.end_pass(rules, unchanged)
+    write_model(work.out, model)
+    work.out.write_json("summary.json", {"riders_streamed": n_changed})
+
+
+def _survey(stream: Stream, part: str, start: Folder) -> tuple[int, Statistics]:
+    """How many of a part's riders have changed, and the statistics of the others."""
+    model, (changed, unchanged) = load_model(start), stream.divide(part)
+    assert unchanged is not None
+    words = Words.of(unchanged.recode(model.stations_, model.times_))
+    return changed.n_riders, expect(words, model.learner_.topics, model.inference).statistics
