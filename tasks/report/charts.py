@@ -1,9 +1,8 @@
-"""Charts as Vega-Lite specifications, rendered to static SVG so that the page needs no script."""
+"""Charts with axes, as Vega-Lite specifications, rendered to static SVG so that the page needs no script."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 import vl_convert
 from markupsafe import Markup
@@ -13,8 +12,7 @@ from cityrhythm.tasks.report.palette import BLUE, COLOURS, FAINT, INK, MUTED, RU
 
 Spec = dict[str, Any]
 
-CARD_WIDTH, PANEL_WIDTH = 290, 400
-WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+PANEL_WIDTH = 400
 THEME: Spec = {
     "font": "Helvetica, Arial, sans-serif",
     "padding": 2,
@@ -84,53 +82,38 @@ def curves(
     chosen: str | None = None,
     points: bool = True,
     order: str | None = None,
-) -> Chart:
-    """A line for each `line`, coloured by `series`, with a ring around the rows where `chosen` is true."""
-    rows = rows.dropna(subset=[x["field"], y["field"]])
+    colours: Mapping[str, str] | None = None,
+) -> Chart | None:
+    """A line for each `line`, coloured by `series`, with a ring around the rows where `chosen` is true.
+
+    None when there is no curve to draw.
+    """
+    fields = [field for field in (x["field"], y["field"], series, line, chosen, order) if field]
+    rows = rows[list(dict.fromkeys(fields))].dropna(subset=fields[:2])
+    if rows[x["field"]].nunique() < 2:
+        return None
     names = list(rows[series].unique()) if series else []
+    hues = [colours[name] for name in names] if colours else COLOURS
     colour: Spec = {"value": BLUE}
     shape: Spec = {"value": "circle"}
     if len(names) > 1:
         legend = {"columns": 2 if max(map(len, names)) > 12 else 4}
         colour, shape = (
             {"field": series, "scale": {"domain": names, "range": styles}, "legend": legend}
-            for styles in (COLOURS, SHAPES)
+            for styles in (hues, SHAPES)
         )
     path = {"detail": {"field": line}} if line else {}
     path |= {"order": {"field": order, "type": "quantitative"}} if order else {}
     crowded = bool(line) and rows[line].nunique() > len(COLOURS)
     stroke = {"strokeWidth": 1, "opacity": 0.7} if crowded else {"strokeWidth": 2}
     layers = [{"mark": {"type": "line", **stroke}, "encoding": {"color": colour, **path}}]
-    if (points and not crowded) or len(rows) == 1:
+    if points and not crowded:
         dots = {"type": "point", "filled": True, "size": 45, "opacity": 1}
         layers.append({"mark": dots, "encoding": {"color": colour, "shape": shape}})
     if chosen:
         ring = {"type": "point", "size": 230, "color": INK, "strokeWidth": 1.5, "opacity": 1}
         layers.append({"transform": [{"filter": {"field": chosen, "equal": True}}], "mark": ring})
     return _chart(rows, description, PANEL_WIDTH, 170, encoding={"x": x, "y": y}, layer=layers)
-
-
-def week_profile(values: np.ndarray, description: str, colour: str = BLUE, height: int = 56) -> Chart:
-    """Equal bins from Monday 00:00 to Sunday 24:00."""
-    guide = {"values": np.arange(7) + 0.5, "labelExpr": f"{list(WEEKDAYS)}[floor(datum.value)]", "ticks": False}
-    days = {"data": {"sequence": {"start": 0, "stop": 8, "as": "at"}}, "mark": {"type": "rule", "color": RULE}}
-    return _profile(values, 7, guide | {"labelPadding": 5}, [days], description, colour, height)
-
-
-def day_profile(values: np.ndarray, description: str, colour: str = BLUE, height: int = 48) -> Chart:
-    """Equal bins from 00:00 to 24:00."""
-    guide = {"values": [0, 6, 12, 18, 24], "labelExpr": "format(datum.value, '02d') + ':00'"}
-    return _profile(values, 24, guide, [], description, colour, height)
-
-
-def _profile(
-    values: np.ndarray, span: int, guide: Spec, behind: list[Spec], description: str, colour: str, height: int
-) -> Chart:
-    rows = pd.DataFrame({"at": np.linspace(0, span, len(values) + 1), "value": np.append(values, values[-1])})
-    x = {"field": "at", "type": "quantitative", "title": None, "axis": guide, "scale": {"domain": [0, span], "nice": False}}
-    y = {"field": "value", "type": "quantitative", "axis": None, "stack": None, "scale": {"nice": False}}
-    area = {"mark": {"type": "area", "interpolate": "step-after", "color": colour}, "encoding": {"y": y}}
-    return _chart(rows, description, CARD_WIDTH, height, encoding={"x": x}, layer=[*behind, area])
 
 
 def ranking(rows: pd.DataFrame, x: Spec, description: str, width: int = PANEL_WIDTH) -> Chart:

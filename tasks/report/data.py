@@ -1,18 +1,71 @@
 """What was read, left out and quarantined."""
 
-from cityrhythm.tasks.report.section import Section
-from cityrhythm.tasks.report.wording import Finding, count, percent, whole
+from typing import Any
 
-FATES = ("kept", "excluded", "repeated", "quarantined")
+import pandas as pd
+
+from cityrhythm.tasks.report.results import Row, records
+from cityrhythm.tasks.report.section import Finding, Section
+from cityrhythm.tasks.report.wording import count, days, listed, percent, whole
+
+LEFT_OUT = ("excluded", "repeated", "quarantined")
+WHY_MISSING = {
+    "no data": "No data",
+    "zeros": "Implausible zeros",
+    "missing": "Not recorded",
+    "declared": "Declared closed",
+    "never observed": "Never recorded",
+}
 
 
 class Data(Section):
     key, title, source = "data", "The data", "input"
 
-    def accounts(self) -> list[list[str]]:
-        return [[name, *(whole(rows[fate]) for fate in ("read", *FATES))] for name, rows in self.summary.items()]
+    def extent(self) -> list[str]:
+        data = self.results.summary.get("data")
+        if not data:
+            return []
+        sizes = {"trip": data["n_trips"], "rider": data["n_riders"], self.results.place: len(self.results.stations)}
+        return [days(data["first_day"], data["last_day"]), *(count(n, noun) for noun, n in sizes.items() if n)]
+
+    def reasons(self) -> list[tuple[str, str, int]]:
+        """Why rows were left out, commonest first."""
+        found = [
+            (f"{source}: {reason}" if len(self.summary) > 1 else reason, fate, n_rows)
+            for source, rows in self.summary.items()
+            for fate, reasons in rows.get("reasons", {}).items()
+            for reason, n_rows in reasons.items()
+        ]
+        return sorted(found, key=lambda row: -row[2])
+
+    def gaps(self) -> list[Row]:
+        """Masked periods, with the locations that share one together. Those that hide most come first."""
+        masked = self.results.table("seasons/masked")
+        if masked.empty:
+            return []
+        masked = masked.assign(
+            start=masked["start"].dt.floor("D"), last_day=(masked["end"] - pd.Timedelta("1s")).dt.floor("D")
+        )
+        masked = masked.assign(is_network=masked["station"].isna())
+        gaps = masked.groupby(["start", "last_day", "reason", "is_network"], as_index=False).agg(
+            name=("name", "first"), n_places=("station", "nunique"), days=("days", "max")
+        )
+        size = gaps["days"] * gaps["n_places"].mask(gaps["is_network"], len(self.results.stations))
+        rows = records(gaps.iloc[(-size).argsort(kind="stable")])
+        return [row | {"where": self._where(row), "why": WHY_MISSING[row["reason"]]} for row in rows]
+
+    def drifts(self) -> dict[str, Any]:
+        summary = self.results.summary
+        return {name: summary[name]["drift"] for name in summary["settings"] if summary[name].get("drift")}
 
     def findings(self) -> list[Finding]:
-        read, kept, bad = (sum(rows[fate] for rows in self.summary.values()) for fate in ("read", "kept", "quarantined"))
-        headline = f"{percent(kept / read, 1)} of the {count(read, 'row')} read went into the analyses."
-        return [Finding(headline, f"{whole(bad)} broke a rule.", "data")]
+        total = {fate: sum(rows[fate] for rows in self.summary.values()) for fate in ("read", "kept", *LEFT_OUT)}
+        if total["kept"] == total["read"]:
+            return [Finding(f"All {count(total['read'], 'row')} were used.", "")]
+        headline = f"{percent(total['kept'] / total['read'], 1)} of the {count(total['read'], 'row')} were used."
+        return [Finding(headline, f"Left out: {listed(f'{whole(total[f])} {f}' for f in LEFT_OUT if total[f])}.")]
+
+    def _where(self, gap: Row) -> str:
+        if gap["is_network"]:
+            return "Everywhere"
+        return str(gap["name"]) + (f" and {whole(gap['n_places'] - 1)} more" if gap["n_places"] > 1 else "")

@@ -1,10 +1,22 @@
 """What every section of the report offers."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from cityrhythm.tasks.report.charts import Chart
 from cityrhythm.tasks.report.results import Results
-from cityrhythm.tasks.report.wording import Finding
+from cityrhythm.tasks.report.sketches import Bars, Profile
+
+
+class Finding(NamedTuple):
+    """A plain sentence, then how far to trust it. The page leads with the first three that have a picture."""
+
+    headline: str
+    detail: str
+    picture: Bars | Chart | Profile | None = None
+    is_news: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.headline} {self.detail}".strip()
 
 
 class Section:
@@ -23,7 +35,7 @@ class Section:
         return bool(results.summary.get(cls.source))
 
     def findings(self) -> list[Finding]:
-        return []
+        raise NotImplementedError
 
     def key_charts(self) -> list[Chart | None]:
         return []

@@ -1,23 +1,14 @@
 """Numbers, dates and lists as a person would write them."""
 
+import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from markupsafe import Markup, escape
 
 ABSENT = "–"
-
-
-class Finding(NamedTuple):
-    """A plain sentence, then how far to trust it. `anchor` is where the page shows the evidence."""
-
-    headline: str
-    detail: str
-    anchor: str
-
-    def __str__(self) -> str:
-        return f"{self.headline} {self.detail}".strip()
 
 
 def known(value: Any) -> bool:
@@ -37,10 +28,12 @@ def number(value: Any, digits: int = 3) -> str:
     return np.format_float_positional(value, digits, fractional=False, trim="-").replace("-", "−")
 
 
-def percent(share: Any, decimals: int = 0) -> str:
+def percent(share: Any, decimals: int = 0, signed: bool = False) -> str:
     """Rounding never turns a little into nothing, or nearly all into all."""
     if not known(share):
         return ABSENT
+    if signed:
+        return f"{share:+z,.{decimals}%}".replace("-", "−")
     step = 10 ** -(decimals + 2)
     if 0 < share < step / 2:
         return f"<{step:.{decimals}%}"
@@ -73,4 +66,28 @@ def days(first: Any, last: Any) -> str:
         return day(first)
     if first.year != last.year:
         return f"{day(first)} to {day(last)}"
-    return f"{first.day}–{day(last)}" if first.month == last.month else f"{first.day} {first.month_name()} to {day(last)}"
+    return (
+        f"{first.day}–{day(last)}" if first.month == last.month else f"{first.day} {first.month_name()} to {day(last)}"
+    )
+
+
+def clock(hour: float) -> str:
+    return "{:02d}:{:02d}".format(*divmod(round(hour * 60), 60))
+
+
+def change(ratio: Any) -> str:
+    """A ratio to what was expected, as in "40% below" or "3.2 times"."""
+    if not known(ratio):
+        return "far above"
+    if ratio >= 2:
+        return f"{number(ratio, 2)} times"
+    return f"{percent(abs(ratio - 1))} {'below' if ratio < 1 else 'above'}"
+
+
+def difference(value: Any) -> str:
+    return f"{value:+z,.0f}".replace("-", "−") if known(value) else ABSENT
+
+
+def with_code(text: str) -> Markup:
+    """A message in which `backticks` mark commands. All of it is escaped."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))

@@ -1,0 +1,78 @@
+"""Which season is least regular."""
+
+import pandas as pd
+
+from cityrhythm.tasks.report import charts
+from cityrhythm.tasks.report.charts import Chart, axis
+from cityrhythm.tasks.report.results import Row, grouped, records
+from cityrhythm.tasks.report.section import Finding, Section
+from cityrhythm.tasks.report.wording import listed, percent, sentence
+
+MOST_RANKED = 36
+MOST_LISTED = 3
+LEAD_WIDTH, MOST_IN_LEAD = 290, 6
+
+
+class Disorder(Section):
+    key, title, source = "disorder", "Seasons compared", "seasons"
+
+    @property
+    def windows(self) -> pd.DataFrame:
+        return self.results.table("seasons/disorder")
+
+    @property
+    def seasons(self) -> pd.DataFrame:
+        """Pooled over years, with the season's name as `window`."""
+        return self.results.table("seasons/disorder_by_season").rename(columns={"season": "window"})
+
+    @property
+    def noun(self) -> str:
+        windows = self.results.summary["settings"]["seasons"]["windows"]
+        return "period" if windows["ranges"] else windows["by"].removesuffix("s")
+
+    def not_compared(self) -> dict[str, list[Row]]:
+        windows = self.results.table("seasons/windows")
+        return grouped(windows[~windows["compared"].astype(bool)], "reason")
+
+    def findings(self) -> list[Finding]:
+        pooled = [self._finding(self.seasons, "Over the years, ")] if len(self.seasons) > 1 else []
+        if len(self.windows) < 2:
+            return pooled
+        single = self._finding(self.windows, "")
+        return [single._replace(picture=None) if pooled else single, *pooled][::-1]
+
+    def key_charts(self) -> list[Chart | None]:
+        return [self.ranking(self.windows)]
+
+    def ranking(self, table: pd.DataFrame, most: int = MOST_RANKED, width: int = charts.PANEL_WIDTH) -> Chart | None:
+        if len(table) < 2:
+            return None
+        rows = table[["disorder", "low", "high"]].assign(
+            label=table["window"].map(sentence), stressed=(table["rank"] == 1) & (table["rank"].max() > 1)
+        )
+        x = axis("disorder", "Disorder, with its 95% interval", format="~%", zero=True)
+        return charts.ranking(rows.head(most), x, "Disorder, least regular first", width)
+
+    def _finding(self, table: pd.DataFrame, opening: str) -> Finding:
+        rows = records(table)
+        first, last, leaders = rows[0], rows[-1], [row["window"] for row in rows if row["rank"] == 1]
+        if len(leaders) == 1:
+            headline = f"{first['window']} is the least regular {self.noun}."
+        elif len(leaders) <= MOST_LISTED and len(leaders) < len(rows):
+            headline = f"{listed(leaders)} tie as the least regular {self.noun}s."
+        else:
+            headline = f"no one {self.noun} is clearly the least regular."
+        beyond = ", beyond chance" if self.summary["disorder"]["noise_corrected"] else ""
+        detail = (
+            f"Counts stray from their rhythms by {_estimate(first, '95% interval ')} in {first['window']}{beyond}, "
+            f"and by {_estimate(last)} in {last['window']}."
+        )
+        if len(leaders) == len(rows):
+            detail += " The gap is too small or too uncertain to call."
+        is_clear = len(leaders) < len(rows) and len(leaders) <= MOST_LISTED
+        picture = self.ranking(table, MOST_IN_LEAD, LEAD_WIDTH) if is_clear else None
+        return Finding(sentence(opening + headline), detail, picture)
+
+
+def _estimate(row: Row, label: str = "") -> str:
+    return f"{percent(row['disorder'])} ({label}{percent(row['low']).rstrip('%')}–{percent(row['high'])})"
