@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from cityrhythm.models.nmf.kernels import fill_missing
 from cityrhythm.models.nmf.problem import Factors, Problem, as_matrix, best_rows, check_values
 from cityrhythm.models.nmf.scores import hoyer_sparsity, relative_error
-from cityrhythm.models.nmf.solvers import Solver, solve
-from cityrhythm.models.nmf.starts import random_start
+from cityrhythm.models.nmf.solvers import Goal, Solver, solve
+from cityrhythm.models.nmf.starts import scouted_start
 
 FITTED = ("signatures_", "weights_", "ridge_", "error_", "n_iter_", "locations_")
 
@@ -70,15 +70,8 @@ class SparseNMF(BaseEstimator):
         problem.check_rank(self.n_components)
         if n_unseen := np.count_nonzero(problem.seen_by_location == 0):
             warnings.warn(f"{n_unseen} location(s) are never observed. Their weights are zero.", stacklevel=2)
-        solution = solve(
-            problem,
-            self._start(problem, start),
-            beta=self.beta,
-            eta=self.eta,
-            max_iter=self.max_iter,
-            tol=self.tol,
-            solver=self.solver,
-        )
+        goal = Goal(self.beta, self.eta, self.max_iter, self.tol)
+        solution = solve(problem, self._start(problem, start), goal, self.solver)
         if not solution.converged and self.tol > 0:
             message = (
                 f"SparseNMF was still improving after {self.max_iter} iterations. Raise max_iter for a closer fit."
@@ -134,7 +127,7 @@ class SparseNMF(BaseEstimator):
 
     def _start(self, problem: Problem, start: tuple[ArrayLike, ArrayLike] | None) -> Factors:
         if start is None:
-            return random_start(problem, self.n_components, np.random.default_rng(self.random_state))
+            return scouted_start(problem, self.n_components, np.random.default_rng(self.random_state))
         signatures, weights = (np.asarray(factor, np.float32) for factor in start)
         n_hours, n_locations = problem.counts.shape
         shapes = (n_hours, self.n_components), (self.n_components, n_locations)

@@ -58,6 +58,32 @@ def sum_rows(counts: np.ndarray, fitted: np.ndarray, sums: np.ndarray) -> None:
 
 
 @kernel
+def inner(first: np.ndarray, second: np.ndarray) -> float:
+    """Σ first ∘ second, summed in float64."""
+    total, left, right = 0.0, first.reshape(-1), second.reshape(-1)
+    for cell in range(len(left)):
+        total += np.float64(left[cell]) * right[cell]
+    return total
+
+
+@kernel
+def penalty_sums(signatures: np.ndarray, loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each signature's part of Σ_location (Σ_signature H)², and of ΣW²."""
+    rank = signatures.shape[1]
+    overlap, size = np.zeros(rank), np.zeros(rank)
+    for location in range(len(loadings)):
+        total = 0.0
+        for a in range(rank):
+            total += loadings[location, a]
+        for a in range(rank):
+            overlap[a] += total * loadings[location, a]
+    for hour in range(len(signatures)):
+        for a in range(rank):
+            size[a] += np.float64(signatures[hour, a]) * signatures[hour, a]
+    return overlap, size
+
+
+@kernel
 def extrapolate(new: np.ndarray, old: np.ndarray, momentum: float) -> np.ndarray:
     result = np.empty_like(new)
     ahead, now, before = result.reshape(-1), new.reshape(-1), old.reshape(-1)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
-from cityrhythm.models.nmf.kernels import TILE, solve_rows, survey
+from cityrhythm.models.nmf.kernels import TILE, penalty_sums, solve_rows, survey
 
 BLOCK_CELLS = 1 << 20  # A block of rows is used three times over, so it should stay in the cache.
 
@@ -23,6 +23,15 @@ class Factors(NamedTuple):
     def rank(self) -> int:
         return self.signatures.shape[1]
 
+    def rescaled(self, scale: np.ndarray) -> "Factors":
+        """The same product, with each signature multiplied by its `scale`."""
+        return Factors(self.signatures * scale, self.loadings / scale)
+
+
+class Iterate(NamedTuple):
+    factors: Factors
+    objective: float  # Measured on the way, so it belongs to the point that the iteration started from.
+
 
 class Penalty(NamedTuple):
     """Added to the sum of squared errors: sparsity · Σ_location (Σ_signature H)² + ridge · ΣW²."""
@@ -30,20 +39,24 @@ class Penalty(NamedTuple):
     sparsity: float
     ridge: float
 
+    def times(self, factor: float) -> "Penalty":
+        return Penalty(self.sparsity * factor, self.ridge * factor)
+
     def of(self, factors: Factors) -> float:
-        per_location = factors.loadings.sum(axis=1, dtype=float)
-        size = np.einsum("ij,ij->", factors.signatures, factors.signatures, dtype=float)
-        return float(self.sparsity * per_location @ per_location + self.ridge * size)
+        pull, push = self._shares(factors)
+        return float(pull.sum() + push.sum())
 
     def balance(self, factors: Factors) -> np.ndarray:
         """What to multiply each signature by, and divide its loadings by, to lower the penalty at the same fit.
 
         Jensen's inequality bounds (Σ H / d)² by (Σ H)(Σ H / d²), and the bound is least in closed form.
         """
-        signatures, loadings = factors
-        pull = self.sparsity * (loadings.sum(axis=1, dtype=float) @ loadings)
-        push = self.ridge * np.einsum("ij,ij->j", signatures, signatures, dtype=float)
+        pull, push = self._shares(factors)
         return (np.divide(pull, push, out=np.ones(factors.rank), where=pull * push > 0) ** 0.25).astype(np.float32)
+
+    def _shares(self, factors: Factors) -> tuple[np.ndarray, np.ndarray]:
+        overlap, size = penalty_sums(*factors)
+        return self.sparsity * overlap, self.ridge * size
 
 
 @dataclass(frozen=True, eq=False)

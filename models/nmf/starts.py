@@ -4,8 +4,19 @@ import numpy as np
 
 from cityrhythm.models.nmf.kernels import sweep
 from cityrhythm.models.nmf.problem import Factors, Problem
+from cityrhythm.models.nmf.solvers import Goal, solve
 
 HANDOVER_SWEEPS = 30
+SCOUTING = Goal(beta=0, eta=0, max_iter=10, tol=1e-3)
+
+
+def scouted_start(problem: Problem, rank: int, rng: np.random.Generator) -> Factors:
+    """Fit a few signatures too many, briefly, and keep the best.
+
+    From a random start, two signatures often share one pattern while another pattern has none, and they stay so.
+    """
+    spare = random_start(problem, rank + 2 + rank // 4, rng)
+    return reduced_start(solve(problem, spare, SCOUTING).factors, rank)
 
 
 def random_start(problem: Problem, rank: int, rng: np.random.Generator) -> Factors:
