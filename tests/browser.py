@@ -17,7 +17,7 @@ class Visit:
 
 @contextmanager
 def browser_page(width=1280, height=900, allow=()):
-    """Yields a Visit. Requests are refused, and still noted, unless they are for a file or start with one of `allow`."""
+    """Yields a Visit. Every request is noted, and refused unless it is for a file or starts with one of `allow`."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("chromium is not on PATH")

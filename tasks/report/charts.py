@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import vl_convert
 from markupsafe import Markup
@@ -12,7 +13,8 @@ from cityrhythm.tasks.report.palette import BLUE, COLOURS, FAINT, INK, MUTED, RU
 
 Spec = dict[str, Any]
 
-PANEL_WIDTH = 400
+PANEL_WIDTH, WIDE = 330, 420
+LEAST_SPAN = 0.1
 THEME: Spec = {
     "font": "Helvetica, Arial, sans-serif",
     "padding": 2,
@@ -33,7 +35,7 @@ THEME: Spec = {
     "axisX": {"grid": False, "labelOverlap": "greedy", "labelSeparation": 6},
     "axisY": {"domain": False, "ticks": False, "labelPadding": 6},
     "legend": {"orient": "top", "title": None, "labelColor": INK, "labelFontSize": 11, "offset": 8, "labelLimit": 150},
-    "title": {"anchor": "start", "color": INK, "fontSize": 13, "limit": PANEL_WIDTH},
+    "title": {"anchor": "start", "color": INK, "fontSize": 13, "limit": WIDE},
 }
 
 
@@ -92,12 +94,16 @@ def curves(
     rows = rows[list(dict.fromkeys(fields))].dropna(subset=fields[:2])
     if rows[x["field"]].nunique() < 2:
         return None
+    values = rows[y["field"]]
+    if not y["scale"]["zero"] and values.max() - values.min() < LEAST_SPAN * values.mean():  # Let flat look flat.
+        domain = (values.max() + values.min()) / 2 + LEAST_SPAN * values.mean() * np.array([-0.5, 0.5])
+        y = y | {"scale": {"domain": domain, "zero": False, "nice": True}}
     names = list(rows[series].unique()) if series else []
     hues = [colours[name] for name in names] if colours else COLOURS
     colour: Spec = {"value": BLUE}
     shape: Spec = {"value": "circle"}
     if len(names) > 1:
-        legend = {"columns": 2 if max(map(len, names)) > 12 else 4}
+        legend = {"columns": 2 if max(map(len, names)) > 12 else 3}
         colour, shape = (
             {"field": series, "scale": {"domain": names, "range": styles}, "legend": legend}
             for styles in (hues, SHAPES)
@@ -113,10 +119,10 @@ def curves(
     if chosen:
         ring = {"type": "point", "size": 230, "color": INK, "strokeWidth": 1.5, "opacity": 1}
         layers.append({"transform": [{"filter": {"field": chosen, "equal": True}}], "mark": ring})
-    return _chart(rows, description, PANEL_WIDTH, 170, encoding={"x": x, "y": y}, layer=layers)
+    return _chart(rows, description, PANEL_WIDTH, 150, encoding={"x": x, "y": y}, layer=layers)
 
 
-def ranking(rows: pd.DataFrame, x: Spec, description: str, width: int = PANEL_WIDTH) -> Chart:
+def ranking(rows: pd.DataFrame, x: Spec, description: str, width: int = WIDE) -> Chart:
     """A dot and an interval for each row, from `label`, `low`, `high` and `stressed`, in the order given."""
     colour = {"condition": {"test": "datum.stressed", "value": COLOURS[5]}, "value": BLUE}
     y = {"field": "label", "type": "nominal", "sort": None, "title": None, "axis": {"grid": True, "labelLimit": 130}}
@@ -143,4 +149,4 @@ def scatter(rows: pd.DataFrame, groups: Sequence[int], description: str) -> Char
         middles | {"mark": {"type": "text", "fontWeight": "bold", "dy": 1}, "encoding": {"text": {"field": "group"}}},
     ]
     position = {name: axis(name, None, nice=False, padding=10) | {"axis": None} for name in "xy"}
-    return _chart(rows, description, PANEL_WIDTH, 300, encoding=position, layer=layers)
+    return _chart(rows, description, WIDE, 330, encoding=position, layer=layers)

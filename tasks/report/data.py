@@ -9,6 +9,7 @@ from cityrhythm.tasks.report.section import Finding, Section
 from cityrhythm.tasks.report.wording import count, days, listed, percent, whole
 
 LEFT_OUT = ("excluded", "repeated", "quarantined")
+NEARLY_ALL = 0.99
 WHY_MISSING = {
     "no data": "No data",
     "zeros": "Implausible zeros",
@@ -62,7 +63,9 @@ class Data(Section):
         total = {fate: sum(rows[fate] for rows in self.summary.values()) for fate in ("read", "kept", *LEFT_OUT)}
         if total["kept"] == total["read"]:
             return [Finding(f"All {count(total['read'], 'row')} were used.", "")]
-        headline = f"{percent(total['kept'] / total['read'], 1)} of the {count(total['read'], 'row')} were used."
+        share = total["kept"] / total["read"]
+        how_many = f"All but {whole(total['read'] - total['kept'])}" if share > NEARLY_ALL else percent(share)
+        headline = f"{how_many} of the {count(total['read'], 'row')} were used."
         return [Finding(headline, f"Left out: {listed(f'{whole(total[f])} {f}' for f in LEFT_OUT if total[f])}.")]
 
     def _where(self, gap: Row) -> str:

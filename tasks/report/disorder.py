@@ -44,7 +44,7 @@ class Disorder(Section):
     def key_charts(self) -> list[Chart | None]:
         return [self.ranking(self.windows)]
 
-    def ranking(self, table: pd.DataFrame, most: int = MOST_RANKED, width: int = charts.PANEL_WIDTH) -> Chart | None:
+    def ranking(self, table: pd.DataFrame, most: int = MOST_RANKED, width: int = charts.WIDE) -> Chart | None:
         if len(table) < 2:
             return None
         rows = table[["disorder", "low", "high"]].assign(

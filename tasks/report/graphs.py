@@ -40,7 +40,8 @@ class Graphs(Section):
         verdict = (
             "clear" if min(scores) > CLEAR_MODULARITY else "weak" if max(scores) <= CLEAR_MODULARITY else "partly clear"
         )
-        detail = f"The division is {verdict}: modularity is {listed(number(score, 2) for score in scores)}, where 0 is chance."
+        shown = listed(number(score, 2) for score in scores)
+        detail = f"The division is {verdict}: modularity is {shown}, where 0 is chance."
         return [Finding(f"The {count(len(self.results.stations), self.results.place)} form {listed(parts)}.", detail)]
 
 

@@ -10,7 +10,7 @@ from cityrhythm.tasks.report.layouts import lay_out, link_alike, project
 from cityrhythm.tasks.report.palette import style_of
 
 WIDTH, MARGIN = 600, 28
-LOWEST, TALLEST = 300, 480
+LOWEST, TALLEST = 300, 520
 MOST_BUBBLES = 200
 MOST_NAMED_BUBBLES, MOST_NAMED_DOTS = 60, 1000
 MOST_LINKS = 12_000

@@ -107,7 +107,7 @@ def _bars(flagged: list[Row]) -> Bars | None:
     distinct = {row["episode"] or row["date"]: row for row in reversed(flagged) if known(row["ratio"])}
     rows = sorted(distinct.values(), key=lambda row: -abs(row["score"]))[:MOST_IN_LEAD]
     bars = [(day(row["date"]), abs(row["ratio"] - 1), percent(row["ratio"] - 1, signed=True)) for row in rows]
-    return Bars(bars, ["high" if row["ratio"] >= 1 else "low" for row in rows]) if rows else None
+    return Bars(bars, ["above" if row["ratio"] >= 1 else "" for row in rows]) if rows else None
 
 
 def _episode(row: Row) -> Finding:

@@ -77,7 +77,7 @@ class Rhythms(Section):
 
     @cached_property
     def sparsity_rank(self) -> int:
-        """The chosen rank or, since sparsity is undefined at rank 1 and windows may lack it, the nearest with curves."""
+        """The chosen rank, or the nearest at which the windows have a sparsity: it is undefined at rank 1."""
         windows = self._curves.dropna(subset="hoyer").groupby("rank")["window"].nunique()
         ranks = windows.index[windows == windows.max()]
         return int(min(ranks, key=lambda rank: abs(rank - self.summary["rank"]), default=1))

@@ -10,7 +10,7 @@ from cityrhythm.tasks.report.palette import BLUE, COLOURS, FAINT
 from cityrhythm.tasks.report.results import Row, grouped, records
 from cityrhythm.tasks.report.section import Finding, Section
 from cityrhythm.tasks.report.sketches import Bars, Profile
-from cityrhythm.tasks.report.wording import count, number, percent, whole
+from cityrhythm.tasks.report.wording import count, number, percent
 
 MOST_IN_LEAD = 4
 MOST_CHAINS = 24
@@ -36,10 +36,7 @@ class Segments(Section):
             pictures = {
                 "weights": ends.groupby("station")["share"].sum(),
                 "ends": {end: _bars(rows) for end, rows in ends.groupby("end", sort=False)},
-                "hours": {
-                    days: Profile(rows["share"].to_numpy(), "day", f"Trips by {days} hour", times["share"].max())
-                    for days, rows in times.groupby("days")
-                },
+                "hours": Profile.by_kind_of_day(times, "share"),
                 "breakdown": values,
             }
             cards.append(profile | pictures)
@@ -53,11 +50,11 @@ class Segments(Section):
         if self.summary["n_segments"] == 1:
             return [Finding(f"The {riders} do not divide into segments.", self.summary["choice"])]
         detail = (
-            f"The largest, “{largest['name']}”, has {percent(largest['rider_share'])} of riders and makes "
-            f"{percent(largest['trip_share'])} of trips.{self._steadiness()}"
+            f"The largest has {percent(largest['rider_share'])} of riders and makes {percent(largest['trip_share'])} "
+            f"of trips: “{largest['name']}”.{self._steadiness()}"
         )
         top = self.results.table("segments/profiles").nlargest(MOST_IN_LEAD, "n_riders")
-        bars = Bars.of_shares(top["name"], top["rider_share"], is_wordy=True)
+        bars = Bars.of_shares(top["name"], top["rider_share"])
         headline = f"The {riders} fall into {self.summary['n_segments']} segments."
         return [Finding(headline, detail, bars), *self._keenest()]
 
@@ -112,9 +109,9 @@ class Segments(Section):
         ratio = keenest["trip_share"] / keenest["rider_share"]
         if ratio < NOTABLY_KEEN:
             return []
-        headline = f"“{keenest['name']}” travel {number(ratio, 2)} times as often as the average rider."
+        headline = f"The keenest segment travels {number(ratio, 2)} times as often as the average rider."
         detail = (
-            f"These {whole(keenest['n_riders'])} riders, segment {keenest['segment']}, make "
+            f"The {count(keenest['n_riders'], 'rider')} of “{keenest['name']}” make "
             f"{number(keenest['trips_per_rider'], 2)} trips each, and {percent(keenest['trip_share'])} of all."
         )
         return [Finding(headline, detail)]

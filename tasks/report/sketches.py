@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from itertools import chain, repeat
 
 import numpy as np
+import pandas as pd
 from markupsafe import Markup
 
 from cityrhythm.tasks.report.wording import percent
 
-MARKS = {"week": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"), "day": ("00:00", "06:00", "12:00", "18:00")}
+MARKS = {"week": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"), "day": ("00h", "06h", "12h", "18h")}
+DAYS_IN = {"all": 7, "weekday": 5, "weekend": 2}
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,15 @@ class Profile:
     span: str
     description: str
     top: float | None = None
+
+    @classmethod
+    def by_kind_of_day(cls, hours: pd.DataFrame, column: str) -> dict[str, "Profile"]:
+        """One average day for each value of `days`, all on one scale."""
+        per_day = hours[column] / hours["days"].map(DAYS_IN)
+        return {
+            str(days): cls(values.to_numpy(), "day", f"Trips by hour: {days}", per_day.max())
+            for days, values in per_day.groupby(hours["days"])
+        }
 
     def __html__(self) -> str:
         values = np.nan_to_num(self.values)
@@ -34,23 +45,22 @@ class Profile:
 
 @dataclass(frozen=True)
 class Bars:
-    """Rows of label, length and text. `tones` are the bars' CSS classes, and wordy labels get a line of their own."""
+    """Rows of label, length and text, with the bar under the label. `tones` are the rows' CSS classes."""
 
     rows: Sequence[tuple[str, float, str]]
     tones: Sequence[str] = ()
     longest: float | None = None
-    is_wordy: bool = False
 
     @classmethod
-    def of_shares(cls, labels: Iterable[str], shares: Iterable[float], is_wordy: bool = False) -> "Bars":
+    def of_shares(cls, labels: Iterable[str], shares: Iterable[float], longest: float | None = None) -> "Bars":
         rows = [(label, share, percent(share)) for label, share in zip(labels, shares, strict=True)]
-        return cls(rows, is_wordy=is_wordy)
+        return cls(rows, longest=longest)
 
     def __html__(self) -> str:
         longest = self.longest or max((length for _, length, _ in self.rows), default=0) or 1
-        row = Markup('<bdi>{}</bdi><span><i class="{}" style="width:{:.1f}%"></i></span><span class="n">{}</span>')
+        row = Markup('<bdi class="bar {}" style="--length:{:.1f}%">{}</bdi><span class="n">{}</span>')
         rows = (
-            row.format(label, tone, 100 * length / longest, text)
+            row.format(tone, 100 * length / longest, label, text)
             for (label, length, text), tone in zip(self.rows, chain(self.tones, repeat("")), strict=False)
         )
-        return Markup('<div class="bars{}">{}</div>').format(" wordy" * self.is_wordy, Markup().join(rows))
+        return Markup('<div class="bars">{}</div>').format(Markup().join(rows))

@@ -57,12 +57,8 @@ class Topics(Section):
             card, own = self.topics["time", topic], flows[flows["time_topic"] == topic]
             own = own.assign(share=own["trip_share"] / card["trip_share"])
             matrix = own.pivot(index="origin_topic", columns="destination_topic", values="share")
-            hours = {
-                days: Profile(part["weight"].to_numpy(), "day", f"Hours of time topic {topic}", rows["weight"].max())
-                for days, part in rows.groupby("days")
-            }
             pictures = {
-                "hours": hours,
+                "hours": Profile.by_kind_of_day(rows, "weight"),
                 "peak": rows.groupby("hour")["weight"].sum().idxmax(),
                 "matrix": matrix.reindex(index=sides[0], columns=sides[1]).fillna(0).to_numpy(),
                 "flows": records(own.nlargest(3, "share")),
@@ -107,7 +103,7 @@ class Topics(Section):
             return None
         x, y = (
             axis("passes", "Passes over the riders", zero=True),
-            axis("perplexity", "Perplexity", type="log", nice=False),
+            axis("perplexity", "Perplexity"),
         )
         rows = rows.assign(method=rows["method"].map(sentence))
         return charts.curves(rows, x, y, "Online against batch learning", series="method", points=False)
@@ -122,8 +118,7 @@ class Topics(Section):
         detail = (
             f"It is mostly at {self.topics['time', flow['time_topic']]['name']}, and holds "
             f"{percent(flow['trip_share'], 1)} of trips, by {count(flow['n_riders'], 'rider')}. "
-            f"Each end is a group of stations, one of {self.summary['n_origin']} and {self.summary['n_destination']}, "
-            "whose edges are soft."
+            "Each end is a group of stations with no sharp edge."
         )
         return [Finding(f"The largest flow {route}.", detail)]
 
