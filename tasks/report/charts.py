@@ -61,16 +61,15 @@ def _chart(rows: pd.DataFrame, description: str, width: int, height: int, **spec
     return Chart({"data": {"values": rows.to_dict("records")}, **size, **spec}, description)
 
 
-def axis(field: str, title: str | None, *, format: str | None = None, ticks: Any = None, **scale: Any) -> Spec:
+def axis(field: str, title: str | None, *, format: str = ",~r", **scale: Any) -> Spec:
     """A quantitative encoding. Further keywords set its scale, which need not include zero."""
-    guide = {"format": format or ",~r", **({} if ticks is None else {"values": list(ticks)})}
+    guide = {"format": format}
     return {"field": field, "type": "quantitative", "title": title, "axis": guide, "scale": {"zero": False, **scale}}
 
 
-def count_axis(rows: pd.DataFrame, field: str, title: str, **scale: Any) -> Spec:
+def count_axis(field: str, title: str) -> Spec:
     """An axis that never has a tick at half a signature."""
-    values = sorted(rows[field].dropna().unique())
-    return axis(field, title, format=",d", ticks=values if len(values) <= 12 else None, nice=False, padding=12, **scale)
+    return axis(field, title, nice=False, padding=12) | {"axis": {"format": ",d", "tickMinStep": 1}}
 
 
 def curves(
@@ -131,7 +130,7 @@ def ranking(rows: pd.DataFrame, x: Spec, description: str, width: int = WIDE) ->
         {"mark": {"type": "rule", "strokeWidth": 3, "strokeCap": "round", "opacity": 0.5}, "encoding": interval},
         {"mark": {"type": "circle", "size": 70, "opacity": 1}, "encoding": {"x": x}},
     ]
-    height = len(rows) * (26 if len(rows) <= 8 else 16)
+    height = len(rows) * (26 if len(rows) <= 8 else 14)
     return _chart(rows, description, width, height, encoding={"y": y, "color": colour}, layer=layers)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from cityrhythm.tasks.report.results import Row, records
-from cityrhythm.tasks.report.section import Finding, Section
+from cityrhythm.tasks.report.section import Finding, Interest, Section
 from cityrhythm.tasks.report.wording import count, days, listed, percent, whole
 
 LEFT_OUT = ("excluded", "repeated", "quarantined")
@@ -62,11 +62,17 @@ class Data(Section):
     def findings(self) -> list[Finding]:
         total = {fate: sum(rows[fate] for rows in self.summary.values()) for fate in ("read", "kept", *LEFT_OUT)}
         if total["kept"] == total["read"]:
-            return [Finding(f"All {count(total['read'], 'row')} were used.", "")]
+            return [Finding(f"All {count(total['read'], 'row')} were used.", "", interest=Interest.MINOR)]
         share = total["kept"] / total["read"]
         how_many = f"All but {whole(total['read'] - total['kept'])}" if share > NEARLY_ALL else percent(share)
         headline = f"{how_many} of the {count(total['read'], 'row')} were used."
-        return [Finding(headline, f"Left out: {listed(f'{whole(total[f])} {f}' for f in LEFT_OUT if total[f])}.")]
+        return [
+            Finding(
+                headline,
+                f"Left out: {listed(f'{whole(total[f])} {f}' for f in LEFT_OUT if total[f])}.",
+                interest=Interest.MINOR,
+            )
+        ]
 
     def _where(self, gap: Row) -> str:
         if gap["is_network"]:

@@ -5,8 +5,8 @@ import pandas as pd
 from cityrhythm.tasks.report import charts
 from cityrhythm.tasks.report.charts import Chart, axis
 from cityrhythm.tasks.report.results import Row, grouped, records
-from cityrhythm.tasks.report.section import Finding, Section
-from cityrhythm.tasks.report.wording import listed, percent, sentence
+from cityrhythm.tasks.report.section import Finding, Interest, Section
+from cityrhythm.tasks.report.wording import interval, listed, percent, sentence
 
 MOST_RANKED = 36
 MOST_LISTED = 3
@@ -35,11 +35,13 @@ class Disorder(Section):
         return grouped(windows[~windows["compared"].astype(bool)], "reason")
 
     def findings(self) -> list[Finding]:
-        pooled = [self._finding(self.seasons, "Over the years, ")] if len(self.seasons) > 1 else []
         if len(self.windows) < 2:
-            return pooled
+            return []
         single = self._finding(self.windows, "")
-        return [single._replace(picture=None) if pooled else single, *pooled][::-1]
+        if len(self.seasons) < 2:
+            return [single]
+        pooled = self._finding(self.seasons, "Over the years, ")
+        return [pooled, single._replace(picture=None)] if single.interest == Interest.MAIN else [pooled]
 
     def key_charts(self) -> list[Chart | None]:
         return [self.ranking(self.windows)]
@@ -62,17 +64,13 @@ class Disorder(Section):
             headline = f"{listed(leaders)} tie as the least regular {self.noun}s."
         else:
             headline = f"no one {self.noun} is clearly the least regular."
-        beyond = ", beyond chance" if self.summary["disorder"]["noise_corrected"] else ""
-        detail = (
-            f"Counts stray from their rhythms by {_estimate(first, '95% interval ')} in {first['window']}{beyond}, "
-            f"and by {_estimate(last)} in {last['window']}."
-        )
+        beyond = "Beyond chance, counts" if self.summary["disorder"]["noise_corrected"] else "Values"
+        detail = f"{beyond} stray from their rhythms by {_estimate(first, '95% interval ')}, and by {_estimate(last)}."
         if len(leaders) == len(rows):
             detail += " The gap is too small or too uncertain to call."
-        is_clear = len(leaders) < len(rows) and len(leaders) <= MOST_LISTED
-        picture = self.ranking(table, MOST_IN_LEAD, LEAD_WIDTH) if is_clear else None
-        return Finding(sentence(opening + headline), detail, picture)
+        interest = Interest.MAIN if len(leaders) <= min(MOST_LISTED, len(rows) - 1) else Interest.MINOR
+        return Finding(sentence(opening + headline), detail, self.ranking(table, MOST_IN_LEAD, LEAD_WIDTH), interest)
 
 
 def _estimate(row: Row, label: str = "") -> str:
-    return f"{percent(row['disorder'])} ({label}{percent(row['low']).rstrip('%')}–{percent(row['high'])})"
+    return f"{percent(row['disorder'])} in {row['window']} ({label}{interval(row['low'], row['high'])})"

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from cityrhythm.tasks.report.results import Results, Row, records
-from cityrhythm.tasks.report.section import Finding, Section
+from cityrhythm.tasks.report.section import Finding, Interest, Section
 from cityrhythm.tasks.report.wording import count, listed, number
 
 GRAPHS = ("proximity", "function")
@@ -42,7 +42,13 @@ class Graphs(Section):
         )
         shown = listed(number(score, 2) for score in scores)
         detail = f"The division is {verdict}: modularity is {shown}, where 0 is chance."
-        return [Finding(f"The {count(len(self.results.stations), self.results.place)} form {listed(parts)}.", detail)]
+        return [
+            Finding(
+                f"The {count(len(self.results.stations), self.results.place)} form {listed(parts)}.",
+                detail,
+                interest=Interest.MINOR,
+            )
+        ]
 
 
 def notable(lifts: pd.DataFrame) -> str:

@@ -5,13 +5,12 @@ from functools import cached_property
 import pandas as pd
 
 from cityrhythm.tasks.report.results import Row, grouped, records
-from cityrhythm.tasks.report.section import Finding, Section
+from cityrhythm.tasks.report.section import Finding, Interest, Section
 from cityrhythm.tasks.report.sketches import Bars
 from cityrhythm.tasks.report.wording import change, count, day, days, known, number, percent, whole
 
 MOST_EXPLAINED = 1000
 MOST_IN_LEAD = 4
-MOST_MONTHS_UNALIGNED = 24
 
 
 class Outliers(Section):
@@ -40,17 +39,20 @@ class Outliers(Section):
         return dict(self.results.table("seasons/signatures")[["signature", "name"]].to_numpy())
 
     def months(self) -> list[tuple[pd.Timestamp, list[Row]]]:
-        """Every day of each month. A long calendar has whole years, so that months line up."""
+        """Every day of each month from the first that is scored to the last."""
         table = self._dated("seasons/days").set_index("date")[["score", "outlier", "direction", "holiday"]]
-        unit = "Y" if table.index.to_period("M").nunique() > MOST_MONTHS_UNALIGNED else "M"
-        first, last = table.index.min().to_period(unit).start_time, table.index.max().to_period(unit).end_time
-        table = table.reindex(pd.date_range(first, last, name="date")).reset_index()
+        months = table["score"].dropna().index.to_period("M")
+        table = table.reindex(pd.date_range(months.min().start_time, months.max().end_time, name="date")).reset_index()
         return list(grouped(table.assign(month=table["date"].dt.to_period("M").dt.start_time), "month").items())
+
+    def strongest(self) -> list[Row]:
+        return _one_per_episode(list(self.explained.values()))
 
     def episodes(self) -> list[Row]:
         """Those that moved most traffic first."""
-        episodes = records(self.results.table("seasons/episodes"))
-        return sorted(episodes, key=lambda row: -row["n_days"] * min(abs((row["ratio"] or 0) - 1), 1))
+        table = self.results.table("seasons/days")
+        moved = (table["observed"] - table["expected"]).groupby(table["episode"]).sum().abs()
+        return sorted(records(self.results.table("seasons/episodes")), key=lambda row: -moved[row["episode"]])
 
     def hours(self) -> list[Row]:
         """The strongest hour of each day that is not flagged as a whole."""
@@ -68,10 +70,13 @@ class Outliers(Section):
         dates = set(map(pd.Timestamp, self.summary["new_outlier_days"]))
         new = [row for row in self.flagged if row["date"] in dates]
         if not new:
-            return [Finding("No day has been flagged since the last run.", "", is_news=True)]
+            return [Finding("No day has been flagged since the last run.", "", interest=Interest.NEWS)]
         return [
             Finding(
-                f"{count(len(new), 'new outlier day')} since the last run.", _strongest(new), _bars(new), is_news=True
+                f"{count(len(new), 'new outlier day')} since the last run.",
+                _strongest(new),
+                _bars(new),
+                interest=Interest.NEWS,
             )
         ]
 
@@ -86,7 +91,7 @@ class Outliers(Section):
         headline = f"{whole(n_flagged)} of {count(n_days, 'day')} {'was' if n_flagged == 1 else 'were'} abnormal"
         if n_holidays:
             headline += f", including {count(n_holidays, 'public holiday')}"
-        detail = f"{_strongest(self.flagged)} Days are flagged from {threshold}."
+        detail = f"{_strongest(self.flagged)} Abnormal means {threshold} or more from the weeks before."
         return Finding(f"{headline}.", detail, _bars(self.flagged))
 
     def _dated(self, name: str) -> pd.DataFrame:
@@ -96,24 +101,33 @@ class Outliers(Section):
 
 def _strongest(flagged: list[Row]) -> str:
     row = flagged[0]
-    when = day(row["date"]) + (f" ({row['holiday']})" if row["holiday"] else "")
     what = f"traffic {change(row['ratio'])} the expected level" if row["cause"] == "volume" else "an unusual pattern"
     opening = "The strongest was" if len(flagged) > 1 else "It was"
-    return f"{opening} {when}, with {what}. {row['top_name']} changed most."
+    return f"{opening} {_when(row)}, with {what}. The change was largest at {row['top_name']}."
+
+
+def _one_per_episode(flagged: list[Row]) -> list[Row]:
+    """A long shift would otherwise fill any list of the strongest days."""
+    firsts: dict[object, Row] = {}
+    for row in flagged:
+        firsts.setdefault(row["episode"] or row["date"], row)
+    return list(firsts.values())
 
 
 def _bars(flagged: list[Row]) -> Bars | None:
-    """The strongest days, but one for each episode."""
-    distinct = {row["episode"] or row["date"]: row for row in reversed(flagged) if known(row["ratio"])}
-    rows = sorted(distinct.values(), key=lambda row: -abs(row["score"]))[:MOST_IN_LEAD]
-    bars = [(day(row["date"]), abs(row["ratio"] - 1), percent(row["ratio"] - 1, signed=True)) for row in rows]
-    return Bars(bars, ["above" if row["ratio"] >= 1 else "" for row in rows]) if rows else None
+    rows = [row for row in _one_per_episode(flagged) if known(row["ratio"])][:MOST_IN_LEAD]
+    bars = [(_when(row), min(abs(row["ratio"] - 1), 1), percent(row["ratio"] - 1, signed=True)) for row in rows]
+    return Bars(bars, ["above" if row["ratio"] >= 1 else "" for row in rows], longest=1) if rows else None
+
+
+def _when(row: Row) -> str:
+    return day(row["date"]) + (f" ({row['holiday']})" if row["holiday"] else "")
 
 
 def _episode(row: Row) -> Finding:
     return Finding(
         f"Traffic stayed {change(row['ratio'])} the expected level for {count(row['n_days'], 'day')}, "
         f"{days(row['first_day'], row['last_day'])}.",
-        f"This is the largest sustained shift, and {whole(row['n_outlier_days'])} of its days are flagged. "
-        f"{row['top_name']} changed most.",
+        "This is the largest sustained shift, measured against the weeks before. "
+        f"The change was largest at {row['top_name']}.",
     )

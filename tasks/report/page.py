@@ -48,7 +48,7 @@ def _sections(results: Results) -> list[Section]:
 def _findings(sections: list[Section]) -> list[tuple[Section, Finding]]:
     ordered = sorted(sections, key=lambda section: BY_INTEREST.index(type(section)))
     found = [(section, finding) for section in ordered for finding in section.findings()]
-    return sorted(found, key=lambda pair: not pair[1].is_news)
+    return sorted(found, key=lambda pair: pair[1].interest)
 
 
 def _templates() -> Environment:
@@ -69,6 +69,7 @@ def _templates() -> Environment:
         "day",
         "days",
         "change",
+        "interval",
         "difference",
         "with_code",
     )

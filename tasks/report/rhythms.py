@@ -11,13 +11,14 @@ from cityrhythm.tasks.report import charts
 from cityrhythm.tasks.report.charts import Chart, axis
 from cityrhythm.tasks.report.palette import COLOURS, FAINT, INK
 from cityrhythm.tasks.report.results import Row, records
-from cityrhythm.tasks.report.section import Finding, Section
+from cityrhythm.tasks.report.section import Finding, Interest, Section
 from cityrhythm.tasks.report.sketches import Bars, Profile
 from cityrhythm.tasks.report.wording import clock, listed, percent, sentence
 
 WHOLE, OTHERS = "Whole period", "Others"
-PEAK_PROMINENCE = 0.15
+PEAK_PROMINENCE = 0.1
 EVEN_WEEK = 0.9
+MOST_IN_LEAD = 5
 
 
 class Rhythms(Section):
@@ -30,9 +31,13 @@ class Rhythms(Section):
             index="signature", columns=["weekday", "hour"], values="mean"
         )
 
+    @cached_property
+    def weights(self) -> pd.DataFrame:
+        """Stations × signatures, in traffic."""
+        return self.results.table("seasons/mixes").pivot_table("weight", "station", "signature", aggfunc="sum")
+
     def cards(self) -> list[Row]:
-        mixes = self.results.table("seasons/mixes")
-        weights = mixes.pivot_table("weight", "station", "signature", aggfunc="sum")
+        weights = self.weights
         shares = weights.div(weights.sum(axis=1), axis=0)
         cards = records(self.results.table("seasons/signatures"))
         for card in cards:
@@ -53,8 +58,23 @@ class Rhythms(Section):
             else f"One rhythm describes every {self.results.place}, and the busiest is {largest['top_name']}."
         )
         error = self.summary["heldout_error"]
-        trust = f" On counts hidden from the fit, the error is {percent(error)}, chance included." if error else ""
-        return [Finding(_describe_week(week), split + trust, Profile(week.to_numpy(), "week", "The average week"))]
+        trust = (
+            f" One hour at one {self.results.place} is less certain: the error is {percent(error)}." if error else ""
+        )
+        picture = Profile(week.to_numpy(), "week", "The average week")
+        return [Finding(_describe_week(week), split + trust, picture), *self._busiest()]
+
+    def _busiest(self) -> list[Finding]:
+        shares = self.weights.sum(axis=1).sort_values(ascending=False, kind="stable") / self.weights.sum(axis=None)
+        if len(shares) < 2 or not self.summary["are_counts"]:
+            return []
+        top, place = shares.head(MOST_IN_LEAD), self.results.place
+        names, n_for_half = self.results.names(top.index), 1 + (shares.cumsum() < 0.5).sum()
+        detail = (
+            f"Half of it is at {n_for_half:,} of the {count(len(shares), place)}. Gaps are filled from the rhythms."
+        )
+        headline = f"The busiest {place} is {names[0]}, with {percent(top.iloc[0])} of traffic."
+        return [Finding(headline, detail, Bars.of_shares(names, top), Interest.MINOR)]
 
     def key_charts(self) -> list[Chart | None]:
         return [self.error_by_rank(), self.error_by_sparsity()]
@@ -64,12 +84,12 @@ class Rhythms(Section):
         names = {"heldout_error": "Hidden counts", "error": "Fitted counts"}
         rows = rows.rename(columns=names).melt(["rank", "selected"], list(names.values()), "counts", "value")
         rows["selected"] &= rows["counts"] == names["heldout_error"]
-        x, y = charts.count_axis(rows, "rank", "Signatures"), axis("value", "Error", format="~%")
+        x, y = charts.count_axis("rank", "Signatures"), axis("value", "Error", format="~%")
         return charts.curves(rows, x, y, "Error on hidden and fitted counts", series="counts", chosen="selected")
 
     def error_by_rank(self) -> Chart | None:
         rows = self._curves[self._curves["beta"] == self.summary["beta"]]
-        return self._by_window(rows, charts.count_axis(rows, "rank", "Signatures"), "rank", "Error against rank")
+        return self._by_window(rows, charts.count_axis("rank", "Signatures"), "rank", "Error against rank")
 
     def error_by_sparsity(self) -> Chart | None:
         rows = self._curves[self._curves["rank"] == self.sparsity_rank]

@@ -1,10 +1,17 @@
 """What every section of the report offers."""
 
+from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
 from cityrhythm.tasks.report.charts import Chart
 from cityrhythm.tasks.report.results import Results
 from cityrhythm.tasks.report.sketches import Bars, Profile
+
+
+class Interest(IntEnum):
+    NEWS = 1
+    MAIN = 2
+    MINOR = 3
 
 
 class Finding(NamedTuple):
@@ -13,7 +20,7 @@ class Finding(NamedTuple):
     headline: str
     detail: str
     picture: Bars | Chart | Profile | None = None
-    is_news: bool = False
+    interest: Interest = Interest.MAIN
 
     def __str__(self) -> str:
         return f"{self.headline} {self.detail}".strip()

@@ -67,8 +67,8 @@ class Segments(Section):
         names, colours = "Setting " + rows["setting"].astype(str), None
         if rows["setting"].nunique() > len(COLOURS):
             names, colours = _chosen_or_not(rows["setting"] == self.summary["setting"], "setting")
-        x = axis("min_size", "Fewest riders in a segment (r)", format=",d", nice=False, padding=12)
-        y = charts.count_axis(rows, score, title) if score == "n_segments" else axis(score, title)
+        x = charts.count_axis("min_size", "Fewest riders in a segment (r)")
+        y = charts.count_axis(score, title) if score == "n_segments" else axis(score, title)
         description = f"{title} against the minimum size"
         return charts.curves(
             rows.assign(series=names),
@@ -86,7 +86,7 @@ class Segments(Section):
         chain = rows.groupby(["setting", "repeat"]).ngroup()
         names, colours = _chosen_or_not(rows["selected"], "chain")
         rows = rows.assign(chain=chain, series=names)[(chain < MOST_CHAINS) | rows["selected"]].sort_values("selected")
-        x, y = charts.count_axis(rows, "sweep", "Sweep"), axis("n_tables", "Tables", zero=True)
+        x, y = charts.count_axis("sweep", "Sweep"), axis("n_tables", "Tables", zero=True)
         return charts.curves(
             rows, x, y, "Tables by sweep", series="series", line="chain", points=False, colours=colours
         )

@@ -42,6 +42,10 @@ def percent(share: Any, decimals: int = 0, signed: bool = False) -> str:
     return f"{share:z,.{decimals}%}".replace("-", "−")
 
 
+def interval(low: float, high: float) -> str:
+    return f"{100 * low:.0f}–{high:.0%}"
+
+
 def count(n: Any, noun: str) -> str:
     return f"{whole(n)} {noun}{'' if n == 1 else 's'}"
 
