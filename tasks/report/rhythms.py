@@ -13,7 +13,7 @@ from cityrhythm.tasks.report.palette import COLOURS, FAINT, INK
 from cityrhythm.tasks.report.results import Row, records
 from cityrhythm.tasks.report.section import Finding, Interest, Section
 from cityrhythm.tasks.report.sketches import Bars, Profile
-from cityrhythm.tasks.report.wording import clock, listed, percent, sentence
+from cityrhythm.tasks.report.wording import clock, count, listed, percent, sentence
 
 WHOLE, OTHERS = "Whole period", "Others"
 PEAK_PROMINENCE = 0.1
