@@ -17,7 +17,7 @@ from cityrhythm.models.nmf.scores import hoyer_sparsity, relative_error
 from cityrhythm.models.nmf.solvers import Goal, Solver, solve
 from cityrhythm.models.nmf.starts import scouted_start
 
-FITTED = ("signatures_", "weights_", "ridge_", "error_", "n_iter_", "locations_")
+FITTED = ("signatures_", "weights_", "ridge_", "scale_", "error_", "n_iter_", "locations_")
 
 
 class SparseNMF(BaseEstimator):
@@ -31,6 +31,8 @@ class SparseNMF(BaseEstimator):
     ----------
     n_components : the rank, or number of signatures.
     beta, eta : the penalties. Only their product matters at the optimum; a larger one gives sparser weights.
+    balanced : first divide each location by the root of its mean, so that no signature is spent on the counting noise
+        of one busy location. Weights and errors stay in the counts' own units.
     solver : "hals", accelerated coordinate descent, or "mu", the paper's far slower multiplicative update.
     max_iter, tol : stop after so many iterations, or once an iteration changes the objective by under this share.
     random_state : seeds the start.
@@ -41,6 +43,7 @@ class SparseNMF(BaseEstimator):
     weights_ : H, signatures × locations, in the counts' units: what a signature brings a location in a mean hour.
     error_ : the relative Frobenius error on observed cells.
     sparsity_ : Hoyer's sparsity of the weights, or None at rank 1.
+    scale_ : what each location's counts were divided by.
     locations_ : the columns' labels as text if a DataFrame was fitted, or else empty.
     """
 
@@ -50,6 +53,7 @@ class SparseNMF(BaseEstimator):
         *,
         beta: float = 0.01,
         eta: float = 0.01,
+        balanced: bool = False,
         solver: Solver = "hals",
         max_iter: int = 200,
         tol: float = 1e-5,
@@ -58,6 +62,7 @@ class SparseNMF(BaseEstimator):
         self.n_components = n_components
         self.beta = beta
         self.eta = eta
+        self.balanced = balanced
         self.solver = solver
         self.max_iter = max_iter
         self.tol = tol
@@ -66,7 +71,7 @@ class SparseNMF(BaseEstimator):
     def fit(self, counts: ArrayLike, y: None = None, *, start: tuple[ArrayLike, ArrayLike] | None = None) -> Self:
         """`start` is a pair of signatures and weights to begin from, in place of random ones."""
         self._check_parameters()
-        problem = Problem.of(counts)
+        problem = Problem.of(counts, self.balanced)
         problem.check_rank(self.n_components)
         if n_unseen := np.count_nonzero(problem.seen_by_location == 0):
             warnings.warn(f"{n_unseen} location(s) are never observed. Their weights are zero.", stacklevel=2)
@@ -88,7 +93,7 @@ class SparseNMF(BaseEstimator):
     def transform(self, counts: ArrayLike) -> np.ndarray:
         """The signatures' values in other hours at the same locations. An hour with nothing observed gets zeros."""
         matrix = self._matrix(counts)
-        return best_rows(matrix, self.weights_.T, np.diag(self.ridge_))
+        return best_rows(matrix, self.weights_.T, np.diag(self.ridge_), self.scale_)
 
     def inverse_transform(self, signatures: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
@@ -135,10 +140,10 @@ class SparseNMF(BaseEstimator):
             raise ValueError(f"start must have the shapes {shapes}, not {(signatures.shape, weights.shape)}.")
         if not all(0 <= factor.min() <= factor.max() < np.inf for factor in (signatures, weights)):
             raise ValueError("start must hold finite numbers from 0 up.")
-        return Factors(np.ascontiguousarray(signatures), np.ascontiguousarray(weights.T) / np.float32(problem.scale))
+        return Factors(np.ascontiguousarray(signatures), np.ascontiguousarray((weights / problem.scale).T))
 
     def _keep(self, problem: Problem, factors: Factors) -> None:
-        self.error_ = relative_error(problem.counts, factors.signatures, factors.loadings.T)
+        self.error_ = relative_error(problem.counts, factors.signatures, factors.loadings.T, problem.scale)
         means = factors.signatures.sum(axis=0, dtype=float) / np.count_nonzero(problem.seen_by_hour)
         weights = factors.loadings.T * means[:, None] * problem.scale
         order = np.argsort(-weights.sum(axis=1), kind="stable")
@@ -147,7 +152,8 @@ class SparseNMF(BaseEstimator):
         )
         self.weights_ = weights[order].astype(np.float32)
         # The fit's penalty on W, restated for these units, so that `transform` minimises the same objective.
-        self.ridge_ = problem.penalty(self.beta, self.eta).ridge * (means[order] * problem.scale) ** 2
+        self.ridge_ = problem.penalty(self.beta, self.eta).ridge * means[order] ** 2
+        self.scale_ = problem.scale
 
     def _matrix(self, counts: ArrayLike) -> np.ndarray:
         check_is_fitted(self)

@@ -42,14 +42,14 @@ def fill_missing(counts: np.ndarray, fitted: np.ndarray) -> float:
 
 
 @kernel
-def sum_rows(counts: np.ndarray, fitted: np.ndarray, sums: np.ndarray) -> None:
-    """For each row, over its observed cells: Σ(count − fit)², Σcount², Σfit and Σfit²."""
+def sum_rows(counts: np.ndarray, fitted: np.ndarray, scale: np.ndarray, sums: np.ndarray) -> None:
+    """For each row, over its observed cells times `scale`: Σ(count − fit)², Σcount², Σfit and Σfit²."""
     for row in range(counts.shape[0]):
         error = squares = level = energy = 0.0
         for column in range(counts.shape[1]):
             value, estimate = np.float64(counts[row, column]), np.float64(fitted[row, column])
             observed = value == value
-            value, estimate = value if observed else 0.0, estimate if observed else 0.0
+            value, estimate = value * scale[column] if observed else 0.0, estimate * scale[column] if observed else 0.0
             error += (value - estimate) * (value - estimate)
             squares += value * value
             level += estimate

@@ -52,17 +52,17 @@ class Split(NamedTuple):
     heldout: np.ndarray
 
 
-def hold_out(counts: np.ndarray, seed: int, fold: int = 0, n_folds: int = N_FOLDS) -> Split:
+def hold_out(counts: np.ndarray, seed: int, fold: int = 0, n_folds: int = N_FOLDS, *, balanced: bool = False) -> Split:
     """Deal the cells into folds at random and hold one out. One seed gives one deal."""
     rng = np.random.default_rng(seed)
     training, heldout = np.empty_like(counts), np.empty_like(counts)
     for rows in row_blocks(counts):
         held = rng.integers(n_folds, size=counts[rows].shape, dtype=np.uint8) == fold
         training[rows], heldout[rows] = np.where(held, np.nan, counts[rows]), np.where(held, counts[rows], np.nan)
-    problem = Problem.of(training)
+    problem = Problem.of(training, balanced)
     if not (heldout > 0).any():
         raise ValueError("No held-out count is above zero, so a fit cannot be tested.")
-    heldout /= np.float32(problem.scale)
+    heldout /= problem.scale
     return Split(problem, heldout)
 
 
@@ -82,7 +82,7 @@ def walk_path(
         state = PathState(first.factors, first.factors, [score_point(split, first, goals[0].beta)])
         yield state
     sketch, stem, points = state
-    solve_sketch, done = sketch_solver(problem, sketch, points[0].error), {point[:2] for point in points}
+    solve_sketch, done = sketch_solver(problem, sketch), {point[:2] for point in points}
     for rank in sorted(set(ranks), reverse=True):
         factors, rng = stem, np.random.default_rng([seed, rank])
         for goal in (goal for goal in goals if (rank, goal.beta) not in done):
@@ -101,5 +101,7 @@ def walk_path(
 
 def score_point(split: Split, solution: Solution, beta: float) -> GridPoint:
     pair = solution.factors.signatures, solution.factors.loadings.T
-    errors = relative_error(split.training.counts, *pair), relative_error(split.heldout, *pair)
-    return GridPoint(solution.factors.rank, beta, *errors, hoyer_sparsity(*pair), solution.n_iterations)
+    error, heldout_error = (
+        relative_error(cells, *pair, split.training.scale) for cells in (split.training.counts, split.heldout)
+    )
+    return GridPoint(solution.factors.rank, beta, error, heldout_error, hoyer_sparsity(*pair), solution.n_iterations)

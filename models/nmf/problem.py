@@ -61,23 +61,33 @@ class Penalty(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Checked counts, divided by `scale`, their root mean square."""
+    """Checked counts, divided by `scale`, one value a location, so that their root mean square is 1."""
 
     counts: np.ndarray
-    scale: float
+    scale: np.ndarray
     seen_by_hour: np.ndarray
     seen_by_location: np.ndarray
 
     @classmethod
-    def of(cls, counts: ArrayLike) -> "Problem":
+    def of(cls, counts: ArrayLike, balanced: bool = False) -> "Problem":
+        """`balanced` divides each location by the root of its mean too, which makes counting noise alike at all."""
         matrix = as_matrix(counts)
         squares, by_hour, by_location = check_values(matrix)
         if not by_hour.any():
             raise ValueError("Every count is missing, so there is nothing to fit.")
         if squares == 0:
             raise ValueError("Every observed count is zero, so there are no signatures to find.")
-        scale = float(np.sqrt(squares / by_hour.sum()))
-        return cls(matrix / np.float32(scale), scale, by_hour, by_location)
+        scale = np.ones(matrix.shape[1])
+        if balanced:
+            totals, squares_by_location = np.zeros((2, matrix.shape[1]))
+            for rows in row_blocks(matrix):
+                known = np.fmax(matrix[rows], 0, dtype=float)
+                totals += known.sum(axis=0)
+                squares_by_location += np.einsum("ij,ij->j", known, known)
+            scale = np.sqrt(np.divide(totals, by_location, out=scale, where=totals > 0))
+            squares = float(squares_by_location @ scale**-2)
+        scale = (scale * np.sqrt(squares / by_hour.sum())).astype(np.float32)
+        return cls(matrix / scale, scale, by_hour, by_location)
 
     @property
     def n_observed(self) -> int:
@@ -141,12 +151,14 @@ def fitted_blocks(factors: Factors, counts: np.ndarray) -> Iterator[tuple[slice,
         yield rows, buffer
 
 
-def best_rows(matrix: np.ndarray, basis: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-    """For each row x, the f ≥ 0 that minimises ‖x − basis f‖² over observed cells + fᵀ penalty f."""
-    basis = np.ascontiguousarray(basis, dtype=float)
+def best_rows(matrix: np.ndarray, basis: np.ndarray, penalty: np.ndarray, scale: ArrayLike = 1.0) -> np.ndarray:
+    """For each row x, the f ≥ 0 that minimises ‖(x − basis f) / scale‖² over observed cells + fᵀ penalty f."""
+    divisor = np.reshape(scale, (-1, 1)).astype(float)
+    basis = np.ascontiguousarray(basis / divisor)
+    projection = basis / divisor
     whole, result = basis.T @ basis, np.empty((len(matrix), basis.shape[1]), np.float32)
     for rows in row_blocks(matrix):
         block = np.array(matrix[rows], dtype=float, order="C")
         observed = block == block
-        result[rows] = solve_rows(observed, basis, whole, penalty, np.fmax(block, 0, out=block) @ basis)
+        result[rows] = solve_rows(observed, basis, whole, penalty, np.fmax(block, 0, out=block) @ projection)
     return result

@@ -18,20 +18,21 @@ class RowSums(NamedTuple):
     energy: np.ndarray  # fit²
 
 
-def row_sums(counts: ArrayLike, signatures: ArrayLike, weights: ArrayLike) -> RowSums:
+def row_sums(counts: ArrayLike, signatures: ArrayLike, weights: ArrayLike, scale: ArrayLike = 1.0) -> RowSums:
+    """Counts and fit are first multiplied by `scale`, which may have one value a location."""
     matrix = as_matrix(counts)
     factors = Factors(np.asarray(signatures, np.float32), np.asarray(weights, np.float32).T)
     if matrix.shape != (shape := (len(factors.signatures), len(factors.loadings))):
         raise ValueError(f"The counts have shape {matrix.shape}, and the factors' product {shape}.")
-    sums = np.empty((len(matrix), 4))
+    sums, by_location = np.empty((len(matrix), 4)), np.full(matrix.shape[1], scale, float)
     for rows, fitted in fitted_blocks(factors, matrix):
-        sum_rows(matrix[rows], fitted, sums[rows])
+        sum_rows(matrix[rows], fitted, by_location, sums[rows])
     return RowSums(*sums.T)
 
 
-def relative_error(counts: ArrayLike, signatures: ArrayLike, weights: ArrayLike) -> float:
+def relative_error(counts: ArrayLike, signatures: ArrayLike, weights: ArrayLike, scale: ArrayLike = 1.0) -> float:
     """‖counts − signatures @ weights‖ / ‖counts‖ over the cells that are not NaN."""
-    sums = row_sums(counts, signatures, weights)
+    sums = row_sums(counts, signatures, weights, scale)
     if not sums.squares.any():
         raise ValueError("A relative error needs an observed count above zero.")
     return float(np.sqrt(sums.error.sum() / sums.squares.sum()))

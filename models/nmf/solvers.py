@@ -9,6 +9,7 @@ import numpy as np
 from cityrhythm.models.nmf.hals import accelerate, descend_on_counts, descend_on_sketch
 from cityrhythm.models.nmf.multiplicative import multiplicative
 from cityrhythm.models.nmf.problem import Factors, Iterate, Penalty, Problem, best_rows
+from cityrhythm.models.nmf.scores import relative_error
 
 Solver = Literal["hals", "mu"]
 
@@ -52,8 +53,9 @@ def solve(problem: Problem, start: Factors, goal: Goal, solver: Solver = "hals",
     return solution
 
 
-def sketch_solver(problem: Problem, sketch: Factors, error: float) -> Callable[[Factors, Goal], Solution]:
-    """Solves with the product of `sketch`, a fit of that relative error, in place of the counts: close, and far cheaper."""
+def sketch_solver(problem: Problem, sketch: Factors) -> Callable[[Factors, Goal], Solution]:
+    """Solves with the product of `sketch`, an earlier fit, in place of the counts: close, and far cheaper."""
+    error = relative_error(problem.counts, sketch.signatures, sketch.loadings.T)
     n_cells = np.count_nonzero(problem.seen_by_hour) * np.count_nonzero(problem.seen_by_location)
     squares = np.vdot(*(factor.T.astype(float) @ factor for factor in sketch))
     descend = partial(descend_on_sketch, sketch, float(squares + error**2 * n_cells))
@@ -76,7 +78,7 @@ def _converge(iterates: Iterator[Iterate], goal: Goal, squares: float, n_ramp: i
 
 
 def _settle_thin(problem: Problem, factors: Factors, penalty: Penalty) -> None:
-    """Solve mostly missing hours and locations exactly: filling moves them slowly, and the objective hardly shows it."""
+    """Solve mostly missing hours and locations exactly: filling moves them slowly, unseen in the objective."""
     signatures, loadings = factors
     n_hours, n_locations = problem.counts.shape
     rank = factors.rank

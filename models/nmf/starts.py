@@ -32,7 +32,8 @@ def reduced_start(factors: Factors, rank: int) -> Factors:
     inverse = np.linalg.inv(gram + 1e-6 * np.trace(gram) / len(gram) * np.eye(len(gram)) + 1e-12 * np.eye(len(gram)))
     overlap, kept = loadings.T.astype(float) @ loadings, np.arange(factors.rank)
     while len(kept) > rank:
-        # Without signature a, least squares loses ‖H[a]‖² / inverse[a, a], and moves H by −H[a] inverse[a] / inverse[a, a].
+        # Without signature a, least squares loses ‖H[a]‖² / inverse[a, a],
+        # and moves H by −H[a] inverse[a] / inverse[a, a].
         dropped = np.argmin(np.diag(overlap) / np.diag(inverse))
         handover = np.eye(len(kept))
         handover[:, dropped] -= inverse[:, dropped] / inverse[dropped, dropped]

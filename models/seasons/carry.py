@@ -13,7 +13,7 @@ def carry_signatures(model: SparseNMF, counts: np.ndarray, columns: np.ndarray) 
     """
     known = columns >= 0
     weights = np.where(known, model.weights_[:, columns], np.float32(0))
-    activity = best_rows(counts, weights.T, np.diag(model.ridge_))
+    activity = best_rows(counts, weights.T, np.diag(model.ridge_), model.scale_[columns])
     if not known.all():
         rank, informed = len(weights), activity.any(axis=1)
         weights[:, ~known] = best_rows(counts[:, ~known][informed].T, activity[informed], np.zeros((rank, rank))).T

@@ -8,11 +8,12 @@ import pandas as pd
 from scipy import stats
 
 from cityrhythm.models.nmf.path import MAX_ITER, TOLERANCE, hold_out
-from cityrhythm.models.nmf.problem import Problem, row_blocks
+from cityrhythm.models.nmf.problem import Factors, Problem, row_blocks
 from cityrhythm.models.nmf.scores import row_sums
 from cityrhythm.models.nmf.solvers import Goal, solve
 from cityrhythm.models.nmf.starts import scouted_start
 from cityrhythm.models.seasons.days import divide
+from cityrhythm.models.seasons.ranks import ETA
 
 N_FOLDS = 5
 ENOUGH_HELD_OUT = 500_000  # With so many cells scored, further folds add nothing.
@@ -30,34 +31,43 @@ class WeeklyErrors(NamedTuple):
     signal: np.ndarray  # count · (count − 1), whose mean is the square of the rate: the counts' size without noise.
 
 
-def weekly_errors(
-    counts: np.ndarray, n_weeks: int, rank: int, beta: float, eta: float, seed: int = 0, are_counts: bool = True
-) -> WeeklyErrors:
+class Recipe(NamedTuple):
+    """How every window is fitted."""
+
+    rank: int
+    beta: float
+    balanced: bool = True
+    seed: int = 0
+
+    def fit(self, problem: Problem) -> Factors:
+        start = scouted_start(problem, self.rank, np.random.default_rng(self.seed))
+        return solve(problem, start, Goal(self.beta, ETA, MAX_ITER, TOLERANCE)).factors
+
+
+def weekly_errors(counts: np.ndarray, n_weeks: int, recipe: Recipe, are_counts: bool = True) -> WeeklyErrors:
     """Cross-validate a window of hours × locations that holds `n_weeks` whole weeks, and its simulated twin."""
-    goal = Goal(beta, eta, MAX_ITER, TOLERANCE)
-    error, squares, total = _cross_validate(counts, rank, goal, seed).reshape(3, n_weeks, -1).sum(axis=2)
+    error, squares, total = _cross_validate(counts, recipe).reshape(3, n_weeks, -1).sum(axis=2)
     if not are_counts:
         return WeeklyErrors(error, np.zeros(n_weeks), squares, squares)
-    noise = _cross_validate(_poisson_twin(counts, rank, goal, seed), rank, goal, seed)[0]
+    noise = _cross_validate(_poisson_twin(counts, recipe), recipe)[0]
     return WeeklyErrors(error, noise.reshape(n_weeks, -1).sum(axis=1), squares, squares - total)
 
 
-def _cross_validate(counts: np.ndarray, rank: int, goal: Goal, seed: int) -> np.ndarray:
+def _cross_validate(counts: np.ndarray, recipe: Recipe) -> np.ndarray:
     """3 × hours: the held-out cells' squared error, sum of squares and sum."""
     sums = np.zeros((3, len(counts)))
     for fold in range(min(N_FOLDS, -(-ENOUGH_HELD_OUT * N_FOLDS // counts.size))):
-        training, heldout = hold_out(counts, seed, fold, N_FOLDS)
-        factors = solve(training, scouted_start(training, rank, np.random.default_rng(seed)), goal).factors
-        found, scale = row_sums(heldout, factors.signatures, factors.loadings.T), training.scale
-        sums += found.error * scale**2, found.squares * scale**2, np.nansum(heldout, axis=1, dtype=float) * scale
+        training, heldout = hold_out(counts, recipe.seed, fold, N_FOLDS, balanced=recipe.balanced)
+        signatures, loadings = recipe.fit(training)
+        found = row_sums(heldout, signatures, loadings.T, training.scale)
+        sums += found.error, found.squares, np.nansum(heldout * training.scale, axis=1, dtype=float)
     return sums
 
 
-def _poisson_twin(counts: np.ndarray, rank: int, goal: Goal, seed: int) -> np.ndarray:
+def _poisson_twin(counts: np.ndarray, recipe: Recipe) -> np.ndarray:
     """Counts with the window's volume, peaks and gaps, and no disorder at all."""
-    problem, rng = Problem.of(counts), np.random.default_rng(seed)
-    signatures, loadings = solve(problem, scouted_start(problem, rank, rng), goal).factors
-    twin = signatures @ loadings.T
+    signatures, loadings = recipe.fit(Problem.of(counts, recipe.balanced))
+    twin, rng = signatures @ loadings.T, np.random.default_rng([recipe.seed, 1])
     missing = np.isnan(counts)
     twin[missing] = 0
     # The penalties shrink the fit, and with it the noise, so give each location its true total back.
@@ -69,9 +79,9 @@ def _poisson_twin(counts: np.ndarray, rank: int, goal: Goal, seed: int) -> np.nd
 
 
 def pool_years(years: list[WeeklyErrors]) -> WeeklyErrors:
-    """One season's windows as one. Weeks of a year resemble each other, so with three years or more, years are resampled.
+    """One season's windows as one. Each year weighs the same, however busy.
 
-    Each year weighs the same, however busy.
+    Weeks of a year resemble each other, so with three years or more it is years that are resampled.
     """
     scaled = [np.array(year) / max(year.signal.sum(), np.finfo(float).eps) for year in years]
     return WeeklyErrors(*np.hstack([year.sum(axis=1, keepdims=True) if len(years) >= 3 else year for year in scaled]))
@@ -80,7 +90,8 @@ def pool_years(years: list[WeeklyErrors]) -> WeeklyErrors:
 def rank_windows(windows: Mapping[str, WeeklyErrors]) -> pd.DataFrame:
     """`window, rank, tied, disorder, low, high, heldout_error, noise_error`, the least regular first.
 
-    disorder² = (error − noise) / signal. A window's rank is one more than the number that are clearly above it.
+    disorder² = (error − noise) / signal. A window's rank is one more than the number that are clearly above it,
+    and it is tied if there is any other that it cannot be told from.
     """
     excess, spread, freedom = np.array([_jackknife(weeks) for weeks in windows.values()]).T
     disorder, margin = _root(excess), stats.t.ppf(1 - SIGNIFICANCE / 2, freedom) * spread
@@ -90,11 +101,12 @@ def rank_windows(windows: Mapping[str, WeeklyErrors]) -> pd.DataFrame:
     needed = stats.t.ppf(1 - SIGNIFICANCE / 2 / n_pairs, pair_freedom) * np.sqrt(variance)
     above = np.subtract.outer(disorder**2, disorder**2) > needed
     above &= np.subtract.outer(disorder, disorder) > np.maximum(LEAST_GAP, LEAST_RELATIVE_GAP * disorder)[:, None]
-    rank = 1 + above.sum(axis=0)
     error, noise, squares, _ = np.array([np.sum(weeks, axis=1) for weeks in windows.values()]).T
     table = pd.DataFrame(
         {
             "window": list(windows),
+            "rank": 1 + above.sum(axis=0),
+            "tied": (above | above.T).sum(axis=0) < len(above) - 1,
             "disorder": disorder,
             "low": _root(excess - margin),
             "high": _root(np.maximum(excess, 0) + margin),
@@ -102,13 +114,7 @@ def rank_windows(windows: Mapping[str, WeeklyErrors]) -> pd.DataFrame:
             "noise_error": _root(divide(noise, squares)),
         }
     )
-    order = np.argsort(-excess, kind="stable")
-    # A window never ranks below one of lower score just because that one's score is too uncertain to lose to any.
-    rank = np.minimum.accumulate(rank[order][::-1])[::-1]
-    table = table.iloc[order].reset_index(drop=True)
-    table.insert(1, "rank", rank)
-    table.insert(2, "tied", table["rank"].duplicated(keep=False))
-    return table
+    return table.iloc[np.argsort(-excess, kind="stable")].reset_index(drop=True)
 
 
 def _jackknife(weeks: WeeklyErrors) -> tuple[float, float, int]:

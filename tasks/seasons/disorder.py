@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cityrhythm.models.seasons.disorder import WeeklyErrors, pool_years, rank_windows, weekly_errors
-from cityrhythm.models.seasons.ranks import ETA
+from cityrhythm.models.seasons.disorder import Recipe, WeeklyErrors, pool_years, rank_windows, weekly_errors
 from cityrhythm.tasks.errors import NotEnoughData
-from cityrhythm.tasks.seasons.grid import CURVES, selected_point
+from cityrhythm.tasks.seasons.grid import CURVES, Search, chosen_recipe
 from cityrhythm.tasks.seasons.windows import WINDOWS, compared_files
 from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
@@ -21,16 +20,13 @@ TOO_THIN = "too little traffic to score"
 
 
 @step("Seasonal disorder")
-def score_disorder(work: Work, counted: Stored, windows: Stored, grid: Stored, seed: int) -> None:
+def score_disorder(work: Work, counted: Stored, windows: Stored, grid: Stored, search: Search) -> None:
     about, table = windows.read_json("windows.json"), windows.read_table(WINDOWS)
     are_counts = counted.read_json("traffic.json")["summary"]["are_counts"]
     on_grid = set(grid.read_table(CURVES, ["window"])["window"])
     files = {name: file for name, file in compared_files(windows).items() if name in on_grid}
-    rank = beta = None
-    if files:
-        point = selected_point(grid, whole_period=False)
-        rank, beta = int(point["rank"]), float(point["beta"])
-    jobs = [(windows, file, about["n_weeks"], rank, beta, seed, are_counts) for file in files.values()]
+    recipe = chosen_recipe(grid, search, whole_period=False) if files else None
+    jobs = [(windows, file, about["n_weeks"], recipe, are_counts) for file in files.values()]
     outputs = zip(files, work.run_each(score_window, jobs), strict=True)
     scored = {name: output.read_arrays("errors.npz") for name, output in outputs if not output.left_out}
     scored = scored if len(scored) > 1 else {}
@@ -53,8 +49,8 @@ def score_disorder(work: Work, counted: Stored, windows: Stored, grid: Stored, s
         "n_windows": len(scored),
         "n_weeks": about["n_weeks"],
         "n_locations": about["n_locations"],
-        "rank": rank,
-        "beta": beta,
+        "rank": recipe and recipe.rank,
+        "beta": recipe and recipe.beta,
         "noise_corrected": are_counts,
         "note": _note(table, are_counts),
     }
@@ -62,12 +58,10 @@ def score_disorder(work: Work, counted: Stored, windows: Stored, grid: Stored, s
 
 
 @step("Disorder of a window")
-def score_window(
-    work: Work, windows: Stored, file: str, n_weeks: int, rank: int, beta: float, seed: int, are_counts: bool
-) -> None:
+def score_window(work: Work, windows: Stored, file: str, n_weeks: int, recipe: Recipe, are_counts: bool) -> None:
     counts = windows.read_arrays(file)["counts"]
     try:
-        weekly = weekly_errors(counts, n_weeks, rank, beta, ETA, seed, are_counts)
+        weekly = weekly_errors(counts, n_weeks, recipe, are_counts)
     except ValueError as reason:
         raise NotEnoughData(TOO_THIN) from reason
     work.out.write_arrays("errors.npz", {"weekly": np.array(weekly), "mean": np.nanmean(counts, dtype=float)})

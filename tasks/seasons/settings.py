@@ -57,6 +57,7 @@ class SeasonSettings(Settings):
     betas: tuple[Annotated[float, Field(ge=0, le=10)], ...] = Field(
         default=(0.0001, 0.001, 0.01, 0.1), min_length=1, max_length=20
     )
+    balanced: bool = True
     are_counts: bool | None = None
     outlier_threshold: float = Field(default=3.5, gt=0)
     closures: tuple[Closure, ...] = ()
