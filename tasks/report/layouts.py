@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 KM_PER_DEGREE = 111.2
 STRAY_SPREADS = 4
 MOST_FOR_SPRINGS = 500
-N_PIVOTS = 40
+N_PIVOTS = 100
 N_ALIKE = 3
 
 
@@ -35,13 +35,14 @@ def link_alike(stations: pd.DataFrame) -> pd.DataFrame:
 def lay_out(links: pd.DataFrame) -> pd.DataFrame:
     """Pivot MDS (Brandes and Pich), refined by springs where there are few enough stations for their cubic cost."""
     graph = igraph.Graph.DataFrame(links, directed=False, use_vids=False)
-    pivots = np.unique(np.linspace(0, graph.vcount() - 1, N_PIVOTS).astype(int))
+    rng = np.random.default_rng(0)
+    pivots = rng.permutation(graph.vcount())[:N_PIVOTS]
     hops = np.array(graph.distances(pivots.tolist())).T
     squares = np.nan_to_num(hops, posinf=hops[np.isfinite(hops)].max() + 1) ** 2
     centred = squares - squares.mean(axis=0) - squares.mean(axis=1, keepdims=True) + squares.mean()
     axes, spreads, _ = np.linalg.svd(centred, full_matrices=False)
     points = axes[:, :2] * np.sqrt(spreads[:2])
-    points += np.random.default_rng(0).normal(0, 0.01 * points.std(), points.shape)  # Twins would coincide.
+    points += rng.normal(0, 0.01 * points.std(), points.shape)  # Twins would coincide.
     if graph.vcount() <= MOST_FOR_SPRINGS:
         points = np.array(graph.layout_kamada_kawai(seed=points.tolist()).coords)
     points -= points.mean(axis=0)

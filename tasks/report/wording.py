@@ -94,4 +94,4 @@ def difference(value: Any) -> str:
 
 def with_code(text: str) -> Markup:
     """A message in which `backticks` mark commands. All of it is escaped."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
