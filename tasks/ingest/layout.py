@@ -8,11 +8,9 @@ from cityrhythm.tasks.errors import StudyError
 from cityrhythm.tasks.files import SourceFile, find_files
 from cityrhythm.tasks.ingest.columns import locate, plain_name, require
 from cityrhythm.tasks.ingest.formats import is_clutter
-from cityrhythm.tasks.ingest.limits import MAX_LOCATIONS
+from cityrhythm.tasks.ingest.limits import check_locations
 from cityrhythm.tasks.ingest.settings import Column, CountSource, RiderSource, Source
 from cityrhythm.tasks.ingest.sheets import Sheet
-
-TIME_ROLES = ("start", "end", "time")
 
 # In a table with one column per location, these are never locations.
 _NOT_A_LOCATION = re.compile(r"(grand)?total|sum|year|month|week|day|weekday|dayofweek|unnamed\d+")
@@ -66,8 +64,7 @@ def lay_out(sheet: Sheet, source: Source) -> Layout:
     )
     if not locations:
         raise StudyError(f"{sheet.name}: there is no column of counts beside the time. Check counts.columns.")
-    if len(locations) > MAX_LOCATIONS:
-        raise StudyError(f"{sheet.name}: {len(locations):,} locations are more than the limit of {MAX_LOCATIONS:,}.")
+    check_locations(len(locations), sheet.name)
     return Layout(roles, locations)
 
 

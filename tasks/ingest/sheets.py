@@ -80,3 +80,9 @@ def rows_of_data(batch: Batch, header: Sequence[str]) -> np.ndarray:
 def is_total(batch: Batch, row: int) -> bool:
     first = next(filter(None, (cells[row].as_py() for cells in batch.cells)), "")
     return bool(_TOTAL.fullmatch(first))
+
+
+def is_remark(batch: Batch, row: int) -> bool:
+    """A total, or words alone on a line, as exports put below a table."""
+    first, *others = [text for cells in batch.cells if (text := cells[row].as_py())] or [""]
+    return is_total(batch, row) or (not others and " " in first and not first[0].isdigit())

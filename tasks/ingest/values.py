@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -23,6 +22,13 @@ _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
 
 def trim(text: pa.Array) -> pa.Array:
     return pc.utf8_trim(text, _PADDING)
+
+
+def raw_text(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Where each value starts, from 0, and the bytes of them all."""
+    _, starts, data = text.buffers()
+    offsets = np.frombuffer(starts, np.int32)[text.offset : text.offset + len(text) + 1]
+    return offsets - offsets[0], np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
 
 
 def on_distinct(function: Callable[[pa.Array], pa.Array], text: pa.Array) -> pa.Array:
@@ -57,19 +63,29 @@ def clean_ids(text: pa.Array, aliases: Mapping[str, str] | None = None) -> pa.Ar
     return pc.coalesce(new.take(pc.index_in(ids, old, skip_nulls=True)), ids)
 
 
-def hash_text(text: pa.Array) -> np.ndarray:
-    """64 bits for each value, the same in every process, and 0 for null."""
+def coded_ids(text: pa.Array, aliases: Mapping[str, str] | None = None) -> pa.DictionaryArray:
+    """`clean_ids`, with each distinct id held once."""
     coded = text.dictionary_encode()
-    hashes = pd.util.hash_array(coded.dictionary.to_numpy(zero_copy_only=False), categorize=False)
-    return np.append(hashes, np.uint64(0))[coded.indices.fill_null(-1).to_numpy()]
+    cleaned = clean_ids(coded.dictionary, aliases).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(cleaned.indices.take(coded.indices), cleaned.dictionary, safe=False)
 
 
-def hash_together(*columns: np.ndarray) -> np.ndarray:
-    """64 bits for each row of these 64-bit columns."""
-    mixed = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        mixed = pd.util.hash_array(mixed + column.view(np.uint64))
-    return mixed
+def codes(ids: pa.DictionaryArray) -> np.ndarray:
+    """Positions in the dictionary, and -1 for null."""
+    return ids.indices.fill_null(-1).to_numpy()
+
+
+def spread(of_distinct: np.ndarray, ids: pa.DictionaryArray) -> np.ndarray:
+    """For each row, what was worked out for its value. Null gets zero or false."""
+    return np.append(of_distinct, np.zeros(1, of_distinct.dtype))[codes(ids)]
+
+
+def comparable(text: pa.Array) -> pa.DictionaryArray:
+    """Cells without what saving a file again changes: case, the decimal mark, and zeros at a number's end."""
+    coded = text.dictionary_encode()
+    cells = pc.replace_substring_regex(clean_ids(coded.dictionary), r"^(-?\d+)[.,](\d*[1-9])0*$", r"\1.\2")
+    plain = pc.utf8_lower(cells).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(plain.indices.take(coded.indices), plain.dictionary, safe=False)
 
 
 def is_rounded(ids: pa.Array) -> np.ndarray:

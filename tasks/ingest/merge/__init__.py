@@ -1,0 +1,1 @@
+"""From the valid rows of all files to the canonical tables."""

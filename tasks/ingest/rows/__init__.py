@@ -1,0 +1,1 @@
+"""One batch of a file: parsed, selected and validated."""
