@@ -147,6 +147,9 @@ def _walks(stops: pd.DataFrame, walk_m: float) -> pd.DataFrame:
     """Bus stops across a street from each other seldom share a station, and each direction would be a world apart."""
     from cityrhythm.models.graphs import nearest_links  # The checks before a run have no need of SciPy.
 
-    poles = stops[~stops["node"].duplicated(keep=False)]
-    walks = nearest_links(poles["node"], poles["latitude"], poles["longitude"], _MAX_WALKS, walk_m).links()
+    nodes = stops[stops["node"] == stops["stop_id"]]
+    walks = nearest_links(nodes["node"], nodes["latitude"], nodes["longitude"], _MAX_WALKS, walk_m).links()
+    # Between two stations, the feed's own transfers say whether riders can change.
+    stations = stops.loc[stops["node"] != stops["stop_id"], "node"]
+    walks = walks[~(walks["from_station"].isin(stations) & walks["to_station"].isin(stations))]
     return link_table(walks["from_station"], walks["to_station"])

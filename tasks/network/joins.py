@@ -33,11 +33,14 @@ class Joiner:
             )
         elif len(absent):
             advice = f" {self._advice(table.index, section)}" if len(absent) > len(keys) else ""
-            self.warn(
-                f'The "unknown" community has {len(absent):,} of {len(self.stations):,} stations, '
-                f"for want of an entry in {what}: {some(absent)}.{advice}"
-            )
+            self.unknown(absent, f"an entry in {what}", advice)
         return table.loc[keys].set_axis(keys.index)
+
+    def unknown(self, absent: pd.Index, lacking: str, advice: str = "") -> None:
+        self.warn(
+            f'The "unknown" community has {len(absent):,} of {len(self.stations):,} stations, '
+            f"for want of {lacking}: {some(absent)}.{advice}"
+        )
 
     def _by_present_id(self, table: pd.DataFrame, ids: pd.Series) -> pd.DataFrame:
         """Where a station is listed under an old id and its present one, the present one's row stands."""

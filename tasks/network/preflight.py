@@ -31,6 +31,19 @@ def check_network(study: Study) -> list[SourceFile]:
     return files
 
 
+def network_account(study: Study) -> str:
+    """The size of the whole network, for a study that has no travel data yet."""
+    from scipy.sparse.csgraph import connected_components  # The checks before a run have no need of SciPy.
+
+    from cityrhythm.models.graphs import StationGraph
+
+    links = network_files(study).read().links
+    graph = StationGraph.from_links(links["from_station"], links["to_station"])
+    n_pieces, _ = connected_components(graph.adjacency)
+    pieces = "1 piece" if n_pieces == 1 else f"{n_pieces:,} pieces"
+    return f"network: {len(graph.stations):,} stations, {graph.n_links:,} links, in {pieces}."
+
+
 def _check_joins(study: Study) -> None:
     joins = {"network.join_on": study.network.join_on, "poi.join_on": study.poi.join_on if study.poi else None}
     for setting, column in joins.items():

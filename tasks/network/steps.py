@@ -19,7 +19,8 @@ from cityrhythm.tasks.folder import Folder
 from cityrhythm.tasks.ingest.canonical import read_facts, read_station_list, read_stations
 from cityrhythm.tasks.ingest.tables import normalise_ids
 from cityrhythm.tasks.network import describe
-from cityrhythm.tasks.network.joins import Joiner, some
+from cityrhythm.tasks.network.joins import Joiner
+from cityrhythm.tasks.network.misplaced import describe_misplaced, find_misplaced
 from cityrhythm.tasks.network.poi import read_counts, read_points
 from cityrhythm.tasks.network.settings import NetworkSettings, PoiSettings
 from cityrhythm.tasks.network.sources import NetworkFiles
@@ -60,7 +61,7 @@ def divide_stations(work: Work, inputs: GraphInputs) -> None:
 
 def _write_graphs(out: Folder, inputs: GraphInputs) -> list[str]:
     warnings: list[str] = []
-    stations = read_stations(inputs.data).set_index("station")
+    stations = read_stations(inputs.data).set_index("station")[_PLACE].astype(float)
     joiner = Joiner(stations.index, read_station_list(inputs.data), inputs.aliases, warnings.append)
     recipe: dict[str, Any] = {}
     details = pd.DataFrame(index=stations.index)
@@ -69,17 +70,28 @@ def _write_graphs(out: Folder, inputs: GraphInputs) -> list[str]:
         links, stops = _listed_links(inputs.network, inputs.settings, joiner)
         nodes, details = stops["node"].to_dict(), stops[["name", *_PLACE]].reindex(stations.index)
         stations = stations.fillna(details[_PLACE])
-    else:
-        links = _nearest_links(stations, inputs.settings, joiner)
+        if len(idle := stops.index[~stops["node"].isin(links.stations)]):
+            joiner.unknown(idle, "a link in the network")
+    misplaced = find_misplaced(inputs.data, stations)
+    warnings += describe_misplaced(misplaced)
+    # Wrong coordinates would give a station the wrong neighbours and surroundings.
+    stations.loc[misplaced.index[misplaced["too_fast"]], _PLACE] = float("nan")
+
+    # Without riders or a network, nobody asked for the proximity graph and no analysis rests on it.
+    quiet = not inputs.network and not read_facts(inputs.data).n_riders
+    if not inputs.network:
+        links = nearest_links(stations.index, stations["latitude"], stations["longitude"], inputs.settings.neighbours)
+        if (
+            links.n_links
+            and not quiet
+            and len(absent := stations.index.difference([*links.stations, *misplaced.index]))
+        ):
+            joiner.unknown(absent, "coordinates")
         nodes = dict(zip(links.stations, links.stations, strict=True))
     if nodes and links.n_links:
         out.write_table(LINKS, links.links().drop(columns="weight"))
         out.write_table("results/graphs/edges.parquet", proximity_graph(links, 1, nodes).links().drop(columns="weight"))
         recipe |= {"nodes": nodes, "hops": inputs.settings.hops or _default_hops(links, nodes)}
-    if not inputs.network and not read_facts(inputs.data).n_riders:
-        quiet, warnings[:] = {"proximity"}, []  # Nobody asked for this graph, and no analysis will rest on it.
-    else:
-        quiet = set()
 
     if inputs.poi and len(counts := _poi_counts(*inputs.poi, stations, joiner)):
         out.write_table(POI, counts)
@@ -88,7 +100,7 @@ def _write_graphs(out: Folder, inputs: GraphInputs) -> list[str]:
     out.write_json(RECIPE, recipe)
 
     weaknesses = _write_communities(out, details.dropna(axis=1, how="all"), inputs)
-    return [*warnings, *(text for name, text in weaknesses.items() if text and name not in quiet)]
+    return [*warnings, *(text for name, text in weaknesses.items() if text and not (quiet and name == "proximity"))]
 
 
 def _listed_links(network: Folder, settings: NetworkSettings, joiner: Joiner) -> tuple[StationGraph, pd.DataFrame]:
@@ -99,16 +111,6 @@ def _listed_links(network: Folder, settings: NetworkSettings, joiner: Joiner) ->
         stops["node"] = normalise_ids(stops["node"], joiner.aliases)
     graph = StationGraph.from_links(links["from_station"], links["to_station"])
     return graph, joiner.rows(stops, settings.join_on, "the network", "network")
-
-
-def _nearest_links(stations: pd.DataFrame, settings: NetworkSettings, joiner: Joiner) -> StationGraph:
-    links = nearest_links(stations.index, stations["latitude"], stations["longitude"], settings.neighbours)
-    if links.n_links and len(absent := stations.index.difference(links.stations)):
-        joiner.warn(
-            f'The "unknown" community has {len(absent):,} of {len(stations):,} stations, '
-            f"for want of coordinates: {some(absent)}."
-        )
-    return links
 
 
 def _default_hops(links: StationGraph, nodes: Mapping[str, str]) -> int:
@@ -165,7 +167,7 @@ def _write_communities(out: Folder, stations: pd.DataFrame, inputs: GraphInputs)
         out.write_table("results/graphs/function_profiles.parquet", profiles)
     if tables:
         out.write_table("results/graphs/communities.parquet", pd.concat(tables))
-    summary["n_words"] = len(stations.filter(like="_community").drop_duplicates())
+    summary["n_words"] = len(stations.filter(like="_community").drop_duplicates()) if tables else 0
     out.write_json("summary.json", {"graphs": summary})
     out.write_table("stations.parquet", stations.reset_index())
     return weaknesses
