@@ -23,9 +23,7 @@ class Data(Section):
     key, title, source = "data", "The data", "input"
 
     def extent(self) -> list[str]:
-        data = self.results.summary.get("data")
-        if not data:
-            return []
+        data = self.results.summary["data"]
         sizes = {"trip": data["n_trips"], "rider": data["n_riders"], self.results.place: len(self.results.stations)}
         return [days(data["first_day"], data["last_day"]), *(count(n, noun) for noun, n in sizes.items() if n)]
 
@@ -34,8 +32,8 @@ class Data(Section):
         found = [
             (f"{source}: {reason}" if len(self.summary) > 1 else reason, fate, n_rows)
             for source, rows in self.summary.items()
-            for fate, reasons in rows.get("reasons", {}).items()
-            for reason, n_rows in reasons.items()
+            for fate in ("excluded", "quarantined")
+            for reason, n_rows in rows["reasons"][fate].items()
         ]
         return sorted(found, key=lambda row: -row[2])
 

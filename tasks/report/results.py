@@ -38,7 +38,7 @@ class Results:
     @cached_property
     def place(self) -> str:
         """What a station is called: counters are not stations."""
-        return "location" if set(self.summary["input"]) == {"counts"} else "station"
+        return "location" if all(source.startswith("counts") for source in self.summary["input"]) else "station"
 
     def names(self, stations: Iterable[str]) -> list[str]:
         return [self.stations["name"].get(station, station) for station in stations]
