@@ -62,7 +62,7 @@ def write_city(
 ) -> Path:
     """Write the files and return the study's path. The same arguments give the same bytes.
 
-    Each trip file ends with one repeated row and three faulty ones. The truth is
+    Each trip file ends with three faulty rows. The truth is
     `simulate_city(riders, stations, days, trips_per_rider=trips_per_rider, seed=seed)`.
     """
     city = simulate_city(riders, stations, days, trips_per_rider=trips_per_rider, seed=seed)
@@ -102,7 +102,6 @@ def _write_trips(city: City, folder: Path, monthly: bool) -> None:
 
 def _faulty_rows(trip: pd.Series) -> str:
     faults = [
-        {},
         {"origin": ""},
         {"start": "0000-00-00 00:00:00"},
         {"start": trip["end"], "end": trip["start"]},

@@ -124,13 +124,19 @@ def curves(
 def ranking(rows: pd.DataFrame, x: Spec, description: str, width: int = WIDE) -> Chart:
     """A dot and an interval for each row, from `label`, `low`, `high` and `stressed`, in the order given."""
     colour = {"condition": {"test": "datum.stressed", "value": COLOURS[5]}, "value": BLUE}
-    y = {"field": "label", "type": "nominal", "sort": None, "title": None, "axis": {"grid": True, "labelLimit": 130}}
+    y = {
+        "field": "label",
+        "type": "nominal",
+        "sort": None,
+        "title": None,
+        "axis": {"grid": True, "labelLimit": 130, "labelPadding": 10},
+    }
     interval = {"x": x | {"field": "low"}, "x2": {"field": "high"}}
     layers = [
         {"mark": {"type": "rule", "strokeWidth": 3, "strokeCap": "round", "opacity": 0.5}, "encoding": interval},
         {"mark": {"type": "circle", "size": 70, "opacity": 1}, "encoding": {"x": x}},
     ]
-    height = len(rows) * (26 if len(rows) <= 8 else 14)
+    height = len(rows) * (30 if len(rows) <= 8 else 14)
     return _chart(rows, description, width, height, encoding={"y": y, "color": colour}, layer=layers)
 
 

@@ -51,11 +51,12 @@ class Rhythms(Section):
     def findings(self) -> list[Finding]:
         signatures = records(self.results.table("seasons/signatures"))
         largest, week = signatures[0], self.weeks.sum(min_count=1)
+        where = "" if largest["top_name"] in largest["name"] else f" and is strongest at {largest['top_name']}"
         split = (
             f"It splits into {len(signatures)} rhythms. The largest, “{largest['name']}”, carries "
-            f"{percent(largest['share'])} and is strongest at {largest['top_name']}."
+            f"{percent(largest['share'])}{where}."
             if len(signatures) > 1
-            else f"One rhythm describes every {self.results.place}, and the busiest is {largest['top_name']}."
+            else f"One rhythm describes every {self.results.place}."
         )
         error = self.summary["heldout_error"]
         trust = (
@@ -71,7 +72,7 @@ class Rhythms(Section):
         top, place = shares.head(MOST_IN_LEAD), self.results.place
         names, n_for_half = self.results.names(top.index), 1 + (shares.cumsum() < 0.5).sum()
         detail = (
-            f"Half of it is at {n_for_half:,} of the {count(len(shares), place)}. Gaps are filled from the rhythms."
+            f"Half of all traffic is at {n_for_half:,} of the {count(len(shares), place)}, with any gaps filled in."
         )
         headline = f"The busiest {place} is {names[0]}, with {percent(top.iloc[0])} of traffic."
         return [Finding(headline, detail, Bars.of_shares(names, top), Interest.MINOR)]

@@ -8,7 +8,7 @@ from cityrhythm.tasks.report.graphs import notable
 from cityrhythm.tasks.report.results import Row, records
 from cityrhythm.tasks.report.section import Finding, Section
 from cityrhythm.tasks.report.sketches import Bars, Profile
-from cityrhythm.tasks.report.wording import count, number, percent, sentence, whole
+from cityrhythm.tasks.report.wording import count, listed, number, percent, sentence, whole
 
 MOST_IN_MATRIX = 12
 SIZE = ["n_origin", "n_destination", "n_time"]
@@ -30,9 +30,9 @@ class Topics(Section):
         return {(row["mode"], row["topic"]): row for row in records(self.results.table("topics/topics"))}
 
     @cached_property
-    def main_stations(self) -> dict[tuple[str, int], str]:
+    def main_stations(self) -> dict[tuple[str, int], list[str]]:
         places = self.results.table("topics/places")
-        return dict(places[places["rank"] == 1].set_index(["mode", "topic"])["name"].items())
+        return dict(places[places["rank"] <= 2].groupby(["mode", "topic"])["name"].agg(list).items())
 
     def place_cards(self, mode: str) -> list[Row]:
         places, poi = (
@@ -68,6 +68,10 @@ class Topics(Section):
 
     def accuracy(self) -> dict[str, list[Row]]:
         table = self.results.table("topics/accuracy")
+        if table.empty:
+            return {}
+        is_repeat = (table["trips"] == "between_stations") & (table["n_trips"] == table["n_trips"].max())
+        table = table[~is_repeat]
         rows = {(row["trips"], row["method"]): row for row in records(table) if row["top_1"] is not None}
         sets = {
             title: [
@@ -78,9 +82,8 @@ class Topics(Section):
         return {title: rows for title, rows in sets.items() if rows}
 
     def accuracy_bars(self, rows: list[Row]) -> Bars:
-        longest = self.results.table("topics/accuracy")["top_1"].max()
         tones = ["" if row["method"] == "predictor" else "plain" for row in rows]
-        return Bars([(row["label"], row["top_1"], percent(row["top_1"], 1)) for row in rows], tones, longest)
+        return Bars([(row["label"], row["top_1"], percent(row["top_1"], 1)) for row in rows], tones, longest=1)
 
     def findings(self) -> list[Finding]:
         return [*self._flow(), *self._prediction()]
@@ -113,14 +116,14 @@ class Topics(Section):
         if flows.empty:
             return []
         flow = records(flows.nlargest(1, "trip_share"))[0]
-        start, end = (self.main_stations[mode, flow[f"{mode}_topic"]] for mode in ("origin", "destination"))
-        route = f"stays around {start}" if start == end else f"runs from around {start} to around {end}"
-        detail = (
-            f"It is mostly at {self.topics['time', flow['time_topic']]['name']}, and holds "
-            f"{percent(flow['trip_share'], 1)} of trips, by {count(flow['n_riders'], 'rider')}. "
-            "Each end is a group of stations with no sharp edge."
-        )
-        return [Finding(f"The largest flow {route}.", detail)]
+        start, end = (self._examples(mode, flow[f"{mode}_topic"]) for mode in ("origin", "destination"))
+        hours = self.topics["time", flow["time_topic"]]["name"]
+        headline = f"The largest flow between topics has {percent(flow['trip_share'], 1)} of trips, mostly at {hours}."
+        return [Finding(headline, f"It takes {count(flow['n_riders'], 'rider')} from {start} to {end}.")]
+
+    def _examples(self, mode: str, topic: int) -> str:
+        """A topic may join stations that are far apart, so it is never called an area."""
+        return f"stations such as {listed(self.main_stations[mode, topic])} ({mode} topic {topic})"
 
     def _prediction(self) -> list[Finding]:
         rows = self.accuracy().get(TRIPS["all"])

@@ -88,8 +88,8 @@ def change(ratio: Any) -> str:
     return f"{percent(abs(ratio - 1))} {'below' if ratio < 1 else 'above'}"
 
 
-def difference(value: Any) -> str:
-    return f"{value:+z,.0f}".replace("-", "−") if known(value) else ABSENT
+def difference(value: Any, decimals: int = 0) -> str:
+    return f"{value:+z,.{decimals}f}".replace("-", "−") if known(value) else ABSENT
 
 
 def with_code(text: str) -> Markup:
