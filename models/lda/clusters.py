@@ -66,7 +66,7 @@ class JensenShannonKMeans(ClusterMixin, BaseEstimator):
         return inertia, centres
 
     def _seed(self, rows: sparse.csr_array, rng: np.random.RandomState) -> np.ndarray:
-        """Greedy k-means++. A centre is a row blended with the mean, so that it is nearer to some rows in every cell."""
+        """Greedy k-means++. A centre is a row blended with the mean, so that it has weight in every cell."""
         mean, nearest, centres = rows.mean(axis=0), np.ones(rows.shape[0]), []
         for _ in range(self.n_clusters):
             odds = nearest**2 + 1e-12
@@ -106,7 +106,7 @@ def _divergences(
 
 
 def _move_centres(rows: sparse.csr_array, labels: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Steps of q ∝ q · exp mean log(1 + p / q), each of which lowers a cluster's divergence. The mean of p would not."""
+    """Steps of q ∝ q · exp mean log(1 + p / q), each lowering a cluster's divergence. The mean of p would not."""
     places = np.repeat(labels, np.diff(rows.indptr)) * rows.shape[1] + rows.indices
     sizes = np.maximum(np.bincount(labels, minlength=len(centres)), 1)[:, None]
     for _ in range(8):

@@ -1,4 +1,4 @@
-"""The paper's E-step (Eqs. 12 and 13), with a trip's three topics independent: φ[j, k, l] = φ^O[j] · φ^D[k] · φ^T[l]."""
+"""The paper's E-step (Eqs. 12 and 13), with a trip's topics independent: φ[j, k, l] = φ^O[j] · φ^D[k] · φ^T[l]."""
 
 import math
 
@@ -34,13 +34,7 @@ def _factorize(
 
     for rider in range(len(words.offsets) - 1):
         first, last = words.offsets[rider], words.offsets[rider + 1]
-        marginals = np.zeros((last - first, 3, max(sizes)))
-        for word in range(first, last):
-            for entry in range(start.offsets[word], start.offsets[word + 1]):
-                for mode in range(3):
-                    marginals[word - first, mode, start.cell[entry] // strides[mode] % sizes[mode]] += start.share[
-                        entry
-                    ]
+        marginals = _marginals(start, first, last, sizes, strides)
         for turn in range(effort.max_rounds):
             for word in range(first, last):
                 for entry in range(_spread(marginals[word - first], sizes, spread_cell, spread_share)):
@@ -64,6 +58,19 @@ def _factorize(
                 cell[done + entry], share[done + entry] = spread_cell[entry], spread_share[entry]
             offsets[word + 1] = done + size
     return offsets, cell[: offsets[-1]], share[: offsets[-1]]
+
+
+@kernel
+def _marginals(
+    joint: Responsibilities, first: int, last: int, sizes: tuple[int, int, int], strides: tuple[int, int, int]
+) -> np.ndarray:
+    """Words × modes × topics."""
+    marginals = np.zeros((last - first, 3, max(sizes)))
+    for word in range(first, last):
+        for entry in range(joint.offsets[word], joint.offsets[word + 1]):
+            for mode in range(3):
+                marginals[word - first, mode, joint.cell[entry] // strides[mode] % sizes[mode]] += joint.share[entry]
+    return marginals
 
 
 @kernel

@@ -117,7 +117,7 @@ def _maximise_alpha(alpha: np.ndarray, statistics: Statistics) -> np.ndarray:
 
 @kernel
 def _concentration(start: float, uses: float, lengths: np.ndarray) -> float:
-    """Maximise uses · log A + Σ_riders [log Γ(A) − log Γ(A + trips)]. It is concave in log A, where A stays positive."""
+    """Maximise uses · log A + Σ_riders [log Γ(A) − log Γ(A + trips)], in log A so that A stays positive."""
     value = start
     for _ in range(30):
         gradient, curvature = uses, 0.0

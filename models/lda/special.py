@@ -23,7 +23,7 @@ def digamma(x: float) -> float:
 
 @kernel
 def trigamma(x: float) -> float:
-    """ψ′(x) for x > 0."""
+    """The derivative of ψ(x), for x > 0."""
     steps = 0.0
     while x < 8.0:
         steps += 1.0 / (x * x)

@@ -65,10 +65,12 @@ def evaluate_update(work: Work, evidence: Evidence, updated: Stored, parent: Sto
     for folder in (results, draft):
         updated.copy_to(folder, [stored.MODEL])
         parent.copy_to(folder, [stored.CENTRES])
-    parent.copy_to(results, [stored.GRID, stored.CONVERGENCE, stored.ACCURACY, stored.BASELINE, stored.PREDICTOR])
+    updated.copy_to(results, [stored.GRID])
+    parent.copy_to(results, [stored.CONVERGENCE, stored.ACCURACY, stored.BASELINE, stored.PREDICTOR])
     tally = tally_riders(between(work, 0, 0.8), evidence.riders, evidence.sample, draft)
     drift = measure_drift(parent.read_arrays(stored.BASELINE), stored.load_model(updated), tally)
-    summary = parent.read_json("summary.json")["topics"] | {"drift": drift | updated.read_json("summary.json")}
+    summary = updated.read_json("summary.json")
+    summary["drift"] |= drift
     orders = [np.arange(size) for size in tally.trips.shape]
     between(work, 0.8, 1).map(_write_results, [(evidence, tally, orders, summary, work.out)])
     draft.remove()

@@ -71,7 +71,7 @@ def _write_sample(riders: Riders, out: Folder) -> None:
     for name, trips in sample._asdict().items():
         labels = {"stations": trips.stations.to_numpy(dtype=str), "times": trips.times.to_numpy()}
         out.write_arrays(f"{name}.npz", labels | {key: getattr(trips, key) for key in ("offsets", *_WORD_ARRAYS)})
-    out.write_json("facts.json", {"n_words": len(training.count), "n_stations": len(training.stations)})
+    out.write_json("facts.json", {"n_words": len(training.count)})
 
 
 def _joined(groups: list[Trips]) -> Trips:

@@ -4,12 +4,14 @@ from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cityrhythm.models.lda import TensorLDA
 from cityrhythm.models.lda.learner import Learner
+from cityrhythm.tasks.bags import bag_facts
 from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
 from cityrhythm.tasks.topics.choice import choose
@@ -19,7 +21,7 @@ from cityrhythm.tasks.topics.scores import READABILITY, mean_scores, topic_score
 from cityrhythm.tasks.topics.settings import Candidate, TopicSettings
 from cityrhythm.tasks.topics.stored import GRID, MODEL, load_model, write_model
 
-# The first round reads about this many words, in 2 to 8 passes.
+# The first round reads about this many words, in 1 to 8 passes.
 _FIRST_ROUND_WORDS = 250_000
 # After the first and second rounds, how far beyond the margin an unfinished fit may be and still go on.
 _SLACK = (1.12, 1.04)
@@ -34,9 +36,18 @@ class Inputs:
     bags: Stored
     max_passes: int
 
+    @property
+    def first_passes(self) -> int:
+        return int(np.clip(_FIRST_ROUND_WORDS // self.sample.read_json("facts.json")["n_words"], 1, 8))
+
+    def candidates(self, settings: TopicSettings) -> list[Candidate]:
+        return settings.candidates(len(bag_facts(self.bags).stations), len(usable_graphs(self.graphs, self.bags)))
+
 
 @dataclass(frozen=True)
-class _Fit:
+class Fit:
+    """`stored` holds the model to go on from, if any."""
+
     candidate: Candidate
     seed: int
     stored: Stored | None = None
@@ -44,35 +55,36 @@ class _Fit:
 
 @step("Search TensorLDA settings")
 def search_topics(work: Work, sample: Stored, graphs: Stored, bags: Stored, settings: TopicSettings, seed: int) -> None:
-    facts, inputs = sample.read_json("facts.json"), Inputs(sample, graphs, bags, settings.max_passes)
-    candidates = settings.candidates(facts["n_stations"], len(usable_graphs(graphs, bags)))
+    inputs = Inputs(sample, graphs, bags, settings.max_passes)
     seeds = np.random.default_rng(seed).integers(2**31, size=settings.restarts).tolist()
-    racing = [_Fit(candidate, start) for start in seeds for candidate in candidates]
-    first = int(np.clip(_FIRST_ROUND_WORDS // facts["n_words"], 2, 8))
-    best: dict[Candidate, _Fit] = {}
+    fits = [Fit(candidate, start) for start in seeds for candidate in inputs.candidates(settings)]
+    work.out.write_json("summary.json", race(work, inputs, fits, settings))
+
+
+def race(work: Work, inputs: Inputs, racing: list[Fit], settings: TopicSettings) -> dict[str, Any]:
+    """Write the grid and the selected model, and return what the summary says of them."""
+    candidates = list(dict.fromkeys(fit.candidate for fit in racing))
+    best: dict[Candidate, Fit] = {}
     scores: dict[Candidate, dict] = {}
-    for number, n_passes in enumerate((first, 2 * first, settings.max_passes)):
+    for number, n_passes in enumerate((inputs.first_passes, 2 * inputs.first_passes, settings.max_passes)):
         unfinished = [fit for fit in racing if not scores.get(fit.candidate, {}).get("finished")]
-        jobs = [(inputs, fit, n_passes) for fit in unfinished]
-        outputs = between(work, number / 3, (number + 1) / 3).run_each(advance_candidate, jobs)
-        results = [
-            (replace(fit, stored=out), out.read_json("scores.json"))
-            for fit, out in zip(unfinished, outputs, strict=True)
-        ]
-        for fit, found in sorted(results, key=lambda result: result[1]["objective"]):  # The best restart stays.
-            best[fit.candidate], scores[fit.candidate] = fit, found
-        alive = {fit.candidate: scores[fit.candidate]["perplexity"] for fit in racing}
-        kept = _promising(alive, (1 + settings.perplexity_margin) * _SLACK[number]) if number < 2 else alive
-        racing = [best[candidate] for candidate in kept]
+        this_round = between(work, number / 3, (number + 1) / 3)
+        outputs = this_round.run_each(advance_candidate, [(inputs, fit, n_passes) for fit in unfinished])
+        results = zip(unfinished, outputs, (out.read_json("scores.json") for out in outputs), strict=True)
+        for fit, out, found in sorted(results, key=lambda result: result[2]["objective"]):  # The best restart stays.
+            best[fit.candidate], scores[fit.candidate] = replace(fit, stored=out), found
+        if number < len(_SLACK):
+            alive = {fit.candidate: scores[fit.candidate]["perplexity"] for fit in racing}
+            racing = [best[kept] for kept in _promising(alive, (1 + settings.perplexity_margin) * _SLACK[number])]
 
     grid = pd.DataFrame([{**candidate._asdict(), **scores[candidate]} for candidate in candidates])
-    grid = grid.assign(dropped=~grid.pop("finished")).drop(columns="objective")
+    grid = grid.assign(dropped=~grid["finished"]).drop(columns=["finished", "objective"])
     grid, summary = choose(grid.astype({"batch_size": "Int64"} | dict.fromkeys(READABILITY, float)), settings)
     winner = best[candidates[grid["selected"].argmax()]]
     assert winner.stored
     winner.stored.copy_to(work.out, [MODEL])
     work.out.write_table(GRID, grid)
-    work.out.write_json("summary.json", summary)
+    return summary | {"n_trips_at_choice": bag_facts(inputs.bags).n_trips}
 
 
 def _promising(perplexities: dict[Candidate, float], ratio: float) -> list[Candidate]:
@@ -83,14 +95,13 @@ def _promising(perplexities: dict[Candidate, float], ratio: float) -> list[Candi
 
 
 @step("Fit a TensorLDA candidate")
-def advance_candidate(work: Work, inputs: Inputs, fit: _Fit, n_passes: int) -> None:
+def advance_candidate(work: Work, inputs: Inputs, fit: Fit, n_passes: int) -> None:
     training, history, heldout = load_sample(inputs.sample)
-    if fit.stored:
-        model = load_model(fit.stored)
-    else:
-        others = dict(list(fit.candidate._asdict().items())[3:])
-        model = TensorLDA(fit.candidate.shape, **others, max_iter=inputs.max_passes, random_state=fit.seed)
-        model.learner_ = first_learner(inputs.sample, fit.candidate.shape, fit.seed)
+    parameters = {name: value for name, value in fit.candidate._asdict().items() if not name.startswith("n_")}
+    model = TensorLDA(fit.candidate.shape, **parameters, max_iter=inputs.max_passes, random_state=fit.seed)
+    model.learner_ = (
+        load_model(fit.stored).learner_ if fit.stored else first_learner(inputs.sample, fit.candidate.shape, fit.seed)
+    )
     rules, learner = model.prepare(training, **usable_graphs(inputs.graphs, inputs.bags)), model.learner_
     for _ in islice(learner.passes(training, rules), n_passes):
         pass

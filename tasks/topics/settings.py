@@ -44,7 +44,7 @@ class TopicSettings(Settings):
     n_origin: OneOrMore[PlaceTopics] = (6, 10)
     n_destination: OneOrMore[PlaceTopics] | None = None
     n_time: OneOrMore[Annotated[int, Field(ge=1, le=48)]] = (4,)
-    likelihood_weight: OneOrMore[Annotated[float, Field(ge=1e-3, le=1)]] = (0.3, 0.18, 0.13, 0.09)
+    likelihood_weight: OneOrMore[Annotated[float, Field(ge=1e-3, le=1)]] = (0.3, 0.15, 0.12, 0.1)
     origin_proximity_share: OneOrMore[Share] = (0.5,)
     destination_proximity_share: OneOrMore[Share] = (0.5,)
     learning_method: Literal["online", "batch"] = "online"
@@ -53,7 +53,7 @@ class TopicSettings(Settings):
     learning_offset: OneOrMore[Annotated[float, Field(ge=0)]] = (1.0,)
     restarts: int = Field(default=2, ge=1, le=100)
     max_passes: int = Field(default=60, ge=2, le=10_000)
-    perplexity_margin: float = Field(default=0.08, ge=0)
+    perplexity_margin: float = Field(default=0.05, ge=0)
     weekends_apart: bool = False
     n_clusters: int = Field(default=8, ge=1, le=100)
 

@@ -9,21 +9,16 @@ from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
 from cityrhythm.tasks.topics.progress import between
 from cityrhythm.tasks.topics.riders import Riders
-from cityrhythm.tasks.topics.sample import load_sample
-from cityrhythm.tasks.topics.scores import usable_graphs
-from cityrhythm.tasks.topics.stored import load_model, write_model
+from cityrhythm.tasks.topics.stored import GRID, load_model, write_model
 from cityrhythm.tasks.topics.stream import Stream, learn_from
 
 
 @step("Stream changed riders into TensorLDA")
-def stream_changes(work: Work, riders: Riders, sample: Stored, graphs: Stored, parent: Stored) -> None:
+def stream_changes(work: Work, riders: Riders, review: Stored, parent: Stored) -> None:
     """The unchanged riders are read once and keep their weight, so that the topics do not lean to today's riders."""
-    model, stream = load_model(parent), Stream(riders, since=parent)
-    model.graphs_ = (None, None)
-    rules = model.prepare(load_sample(sample).training, **usable_graphs(graphs, riders.bags))
-    write_model(work.out, model)
+    model, stream = load_model(review), Stream(riders, since=parent)
     counts, sums = zip(
-        *between(work, 0, 0.4).map(_survey, [(stream, part, work.out) for part in riders.parts]), strict=True
+        *between(work, 0, 0.4).map(_survey, [(stream, part, review) for part in riders.parts]), strict=True
     )
     learner, n_changed, unchanged = model.learner_, sum(counts), reduce(Statistics.plus, sums)
     if n_changed:
@@ -32,9 +27,11 @@ def stream_changes(work: Work, riders: Riders, sample: Stored, graphs: Stored, p
         model = learn_from(between(work, 0.4, 1), stream, model)
     else:  # Riders may still have been withdrawn.
         learner.rewind(round(unchanged.n_riders))
-        learner.end_pass(rules, unchanged)
+        learner.end_pass(model.rules(), unchanged)
     write_model(work.out, model)
-    work.out.write_json("summary.json", {"riders_streamed": n_changed})
+    review.copy_to(work.out, [GRID])
+    summary = review.read_json("summary.json")
+    work.out.write_json("summary.json", summary | {"drift": summary["drift"] | {"riders_streamed": n_changed}})
 
 
 def _survey(stream: Stream, part: str, start: Folder) -> tuple[int, Statistics]:
