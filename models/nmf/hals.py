@@ -6,9 +6,10 @@ from itertools import count
 import numpy as np
 
 from cityrhythm.models.nmf.kernels import extrapolate, fill_missing, inner, sweep
-from cityrhythm.models.nmf.problem import Factors, Iterate, Penalty, Problem, fitted_blocks, row_blocks
+from cityrhythm.models.nmf.problem import Factors, Iterate, Penalty, Problem, balance, fitted_blocks, row_blocks
 
 MOMENTUM_LAG = 3
+BALANCED = 0.01  # Rescaling by less would cost more than it gains.
 SWEEPS = (3, 8)
 
 # Improves both factors once, and returns them with the squared error of the factors that it was given.
@@ -23,10 +24,12 @@ def accelerate(descend: Descent, start: Factors, penalty_at: Callable[[int], Pen
         penalty = penalty_at(iteration)
         if penalty != last_penalty:
             last_objective = last_error + penalty.of(last_ahead)
-        scale = penalty.balance(ahead)
-        behind, ahead = behind.rescaled(scale), ahead.rescaled(scale)
+        pull, push = penalty.shares(ahead)
+        if np.abs((scale := balance(pull, push)) - 1).max() > BALANCED:
+            behind, ahead = behind.rescaled(scale), ahead.rescaled(scale)
+            pull, push = penalty.shares(ahead)
         factors, error = descend(ahead, penalty)
-        objective = error + penalty.of(ahead)
+        objective = error + float(pull.sum() + push.sum())
         n_since_restart = 0 if objective > last_objective else n_since_restart
         momentum = n_since_restart / (n_since_restart + MOMENTUM_LAG)
         last_ahead, last_error, last_penalty, last_objective = ahead, error, penalty, objective

@@ -5,6 +5,7 @@ import numpy as np
 from cityrhythm.models.compiled import kernel
 
 TILE = 128  # Rows of a factor that are swept together: they fill the vector lanes and stay in the first cache.
+LANES = 32
 MAX_EXACT_SWEEPS = 1000
 EXACT_TOLERANCE = 1e-6
 
@@ -67,20 +68,31 @@ def inner(first: np.ndarray, second: np.ndarray) -> float:
 
 
 @kernel
-def penalty_sums(signatures: np.ndarray, loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each signature's part of Σ_location (Σ_signature H)², and of ΣW²."""
-    rank = signatures.shape[1]
-    overlap, size = np.zeros(rank), np.zeros(rank)
-    for location in range(len(loadings)):
-        total = 0.0
-        for a in range(rank):
-            total += loadings[location, a]
-        for a in range(rank):
-            overlap[a] += total * loadings[location, a]
-    for hour in range(len(signatures)):
-        for a in range(rank):
-            size[a] += np.float64(signatures[hour, a]) * signatures[hour, a]
-    return overlap, size
+def column_squares(factor: np.ndarray) -> np.ndarray:
+    """Σ factor² down each column. A factor is narrow, so its rows are taken many at a time to fill the vector lanes."""
+    cells, rank = factor.reshape(-1), factor.shape[1]
+    lanes, squares = np.zeros(LANES * rank), np.zeros(rank)
+    for first in range(0, len(cells), len(lanes)):
+        chunk = cells[first : first + len(lanes)]
+        for lane in range(len(chunk)):
+            lanes[lane] += np.float64(chunk[lane]) * chunk[lane]
+    for lane in range(len(lanes)):
+        squares[lane % rank] += lanes[lane]
+    return squares
+
+
+@kernel
+def scale_columns(factor: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """factor · scale, likewise."""
+    result, lanes = np.empty_like(factor), np.empty(LANES * len(scale), np.float32)
+    for lane in range(len(lanes)):
+        lanes[lane] = scale[lane % len(scale)]
+    cells, scaled = factor.reshape(-1), result.reshape(-1)
+    for first in range(0, len(cells), len(lanes)):
+        chunk, target = cells[first : first + len(lanes)], scaled[first : first + len(lanes)]
+        for lane in range(len(chunk)):
+            target[lane] = chunk[lane] * lanes[lane]
+    return result
 
 
 @kernel

@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 
 from cityrhythm.models.nmf.kernels import fill_missing
-from cityrhythm.models.nmf.problem import Factors, Iterate, Penalty, Problem, fitted_blocks
+from cityrhythm.models.nmf.problem import Factors, Iterate, Penalty, Problem, balance, fitted_blocks
 
 TINY = np.float32(1e-12)  # Keeps the update off zero, which it never leaves, and off the slow subnormal numbers.
 
@@ -19,7 +19,7 @@ def multiplicative(problem: Problem, start: Factors, penalty_at: Callable[[int],
     factors = Factors(np.maximum(start.signatures, TINY), np.maximum(start.loadings, TINY))
     for iteration in count():
         penalty = penalty_at(iteration)
-        signatures, loadings = factors = factors.rescaled(penalty.balance(factors))
+        signatures, loadings = factors = factors.rescaled(balance(*penalty.shares(factors)))
         objective = penalty.of(factors)
         wanted, got = np.zeros_like(loadings), np.zeros_like(loadings)
         for rows, fitted in fitted_blocks(factors, problem.counts):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
-from cityrhythm.models.nmf.kernels import TILE, penalty_sums, solve_rows, survey
+from cityrhythm.models.nmf.kernels import TILE, column_squares, scale_columns, solve_rows, survey
 
 BLOCK_CELLS = 1 << 20  # A block of rows is used three times over, so it should stay in the cache.
 
@@ -25,7 +25,7 @@ class Factors(NamedTuple):
 
     def rescaled(self, scale: np.ndarray) -> "Factors":
         """The same product, with each signature multiplied by its `scale`."""
-        return Factors(self.signatures * scale, self.loadings / scale)
+        return Factors(scale_columns(self.signatures, scale), scale_columns(self.loadings, 1 / scale))
 
 
 class Iterate(NamedTuple):
@@ -43,20 +43,22 @@ class Penalty(NamedTuple):
         return Penalty(self.sparsity * factor, self.ridge * factor)
 
     def of(self, factors: Factors) -> float:
-        pull, push = self._shares(factors)
+        pull, push = self.shares(factors)
         return float(pull.sum() + push.sum())
 
-    def balance(self, factors: Factors) -> np.ndarray:
-        """What to multiply each signature by, and divide its loadings by, to lower the penalty at the same fit.
+    def shares(self, factors: Factors) -> tuple[np.ndarray, np.ndarray]:
+        """Each signature's part of either term."""
+        signatures, loadings = factors
+        overlap = loadings.sum(axis=1) @ loadings
+        return self.sparsity * overlap.astype(float), self.ridge * column_squares(signatures)
 
-        Jensen's inequality bounds (Σ H / d)² by (Σ H)(Σ H / d²), and the bound is least in closed form.
-        """
-        pull, push = self._shares(factors)
-        return (np.divide(pull, push, out=np.ones(factors.rank), where=pull * push > 0) ** 0.25).astype(np.float32)
 
-    def _shares(self, factors: Factors) -> tuple[np.ndarray, np.ndarray]:
-        overlap, size = penalty_sums(*factors)
-        return self.sparsity * overlap, self.ridge * size
+def balance(pull: np.ndarray, push: np.ndarray) -> np.ndarray:
+    """From a penalty's shares: what to multiply each signature by, and divide its loadings by, to lower it.
+
+    Jensen's inequality bounds (Σ H / d)² by (Σ H)(Σ H / d²), and the bound is least in closed form.
+    """
+    return (np.divide(pull, push, out=np.ones(len(pull)), where=pull * push > 0) ** 0.25).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
