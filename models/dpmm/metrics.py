@@ -60,20 +60,25 @@ class ShareSpace:
             )
 
 
-def heldout_log_likelihood(training: Trips, heldout: Trips, labels: ArrayLike) -> float:
-    """Mean log probability of a held-out trip, under smoothed multinomials of its rider's segment, on stations.
+class HeldOut:
+    """The two parts of one `Trips.split`."""
 
-    The two are the parts of one `Trips.split`, and the labels should come from `training` alone.
-    """
-    if not all(getattr(training, name).equals(getattr(heldout, name)) for name in ("riders", "stations", "times")):
-        raise ValueError(
-            "Training and held-out trips need the same riders, stations and times, as `Trips.split` gives."
-        )
-    members, total = membership(labels), 0.0
-    for seen, unseen in zip(mode_counts(training), mode_counts(heldout), strict=True):
-        smoothed = (members @ seen).toarray() + _SMOOTHING
-        total += (members @ unseen).multiply(np.log(smoothed / smoothed.sum(axis=1, keepdims=True))).sum()
-    return float(total / heldout.n_trips) if heldout.n_trips else np.nan
+    def __init__(self, training: Trips, heldout: Trips) -> None:
+        if not all(getattr(training, name).equals(getattr(heldout, name)) for name in ("riders", "stations", "times")):
+            raise ValueError("Training and held-out trips need the same riders, stations and times: use `Trips.split`.")
+        self._modes = list(zip(mode_counts(training), mode_counts(heldout), strict=True))
+        self._n_trips = heldout.n_trips
+
+    def log_likelihood(self, labels: ArrayLike) -> float:
+        """The mean log probability of a held-out trip, under smoothed multinomials of its rider's segment.
+
+        The labels should come from the training trips alone.
+        """
+        members, total = membership(labels), 0.0
+        for seen, unseen in self._modes:
+            smoothed = (members @ seen).toarray() + _SMOOTHING
+            total += (members @ unseen).multiply(np.log(smoothed / smoothed.sum(axis=1, keepdims=True))).sum()
+        return float(total / self._n_trips) if self._n_trips else np.nan
 
 
 def membership(labels: ArrayLike) -> sparse.csr_array:
