@@ -21,7 +21,7 @@ class Rule:
 _EVERY_ROW = (
     Rule(
         "fits_header",
-        "more cells than the header, or a quote left open",
+        "the row has more cells than the header, or a quote left open",
         advice="Put quotes around text that holds the separator.",
     ),
     Rule("has_time", "the time is missing or unreadable", advice="Check the time's column, or set time_format."),
@@ -52,7 +52,12 @@ RULES = {
         Rule("has_destination", "no destination", warns=True, advice="They count as departures only."),
         _HAS_RIDER,
     ),
-    "taps": (*_EVERY_ROW, Rule("has_station", "the station is missing", advice=_LEAVE_OUT_BLANKS), _HAS_RIDER),
+    "taps": (
+        *_EVERY_ROW,
+        Rule("has_station", "the station is missing", advice=_LEAVE_OUT_BLANKS),
+        Rule("party_is_whole", "the party's size is not a number of riders", advice="Check columns.party_size."),
+        _HAS_RIDER,
+    ),
     "counts": (
         *_EVERY_ROW,
         Rule("has_location", "the location is missing", advice=_LEAVE_OUT_BLANKS),

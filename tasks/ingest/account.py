@@ -77,7 +77,7 @@ class Account:
         for number, (source, tally) in enumerate(zip(self.inventory.sources, self.tallies, strict=True)):
             if n_rows := tally.quarantined.total():
                 reason = tally.quarantined.most_common(1)[0][0]
-                yield f"{source.name}: {n_rows:,} of {tally.read:,} rows are in quarantine, most often because {reason}."
+                yield f"{source.name}: {n_rows:,} of {tally.read:,} rows are quarantined, most often because {reason}."
             for rule in self.rules(number):
                 if n_rows := tally.warned[rule.reason]:
                     yield f"{source.name}: {n_rows:,} of {tally.read:,} rows have {rule.reason}. {rule.advice}"
@@ -103,8 +103,8 @@ class Account:
             tables = (table.drop_columns("values")[:_ROWS_IN_DETAILS] for table in self._bad_rows(batches))
             details = list(islice((row for table in tables for row in table.to_pylist()), _ROWS_IN_DETAILS))
             lines = [
-                f"{source.name}: {tally.failed.total():,} of {tally.checked:,} {unit} are bad ({_bad_share(tally):.1%}), "
-                f"and validation.max_bad_share allows {100 * max_bad_share:g}%.",
+                f"{source.name}: {tally.failed.total():,} of {tally.checked:,} {unit} are bad "
+                f"({_bad_share(tally):.1%}), and validation.max_bad_share allows {100 * max_bad_share:g}%.",
                 *(
                     f"  {n:,}: {reason}. {advice[reason]}"
                     for reason, n in (+tally.failed).most_common(_ROWS_IN_MESSAGE)

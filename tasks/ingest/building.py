@@ -76,6 +76,11 @@ def _merge(work: Work, account: Account, building: Building) -> None:
         account.add_dropped_counts(pd.concat(dropped))
     if account.failure(building.max_bad_share):
         return
+    if n_lookalikes := sum(part.n_lookalikes for part in trips):
+        work.warn(
+            f"{n_lookalikes:,} rows have the rider, station and time of a row in another file but differ in other "
+            "cells, so both count. If the files overlap, name an id in columns.trip_id or columns.tap_id."
+        )
     summary = account.summary()
     if not spans:
         raise StudyError(_nothing_left(summary))

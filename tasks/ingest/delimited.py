@@ -121,10 +121,7 @@ def _head(lines: list[bytes], delimiter: str) -> list[tuple[list[str], int]]:
 
 
 def parse_block(text: bytes, dialect: Dialect) -> Batch:
-    if dialect.spaced:
-        batch = _from_rows(_split(text.decode(), dialect), dialect)
-    else:
-        batch = _parse_with_arrow(text, dialect)
+    batch = _from_rows(_split(text.decode(), dialect), dialect) if dialect.spaced else _parse_with_arrow(text, dialect)
     if b'"' in text and _swallowed_rows(batch, dialect):
         return _from_rows((_split_line(line.decode(), dialect) for line in text.splitlines()), dialect)
     return batch

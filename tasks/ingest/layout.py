@@ -14,6 +14,7 @@ from cityrhythm.tasks.ingest.sheets import Sheet
 
 # In a table with one column per location, these are never locations.
 _NOT_A_LOCATION = re.compile(r"(grand)?total|sum|year|month|week|day|weekday|dayofweek|unnamed\d+")
+_OPTIONAL_IN_TIDES = {"rider", "tap_id", "party_size", "end", "departures", "arrivals"}
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,14 @@ def wanted_columns(source: Source) -> dict[str, tuple[Column, str]]:
 
 
 def expected_columns(source: Source) -> list[Column]:
-    return [column for column, _ in wanted_columns(source).values()]
+    optional = _OPTIONAL_IN_TIDES if source.is_tides else set()
+    return [column for role, (column, _) in wanted_columns(source).items() if role not in optional]
 
 
 def lay_out(sheet: Sheet, source: Source) -> Layout:
     wanted = wanted_columns(source)
-    if isinstance(source, CountSource) and source.columns == CountSource.model_fields["columns"].default:
-        wanted = _as_in_tides(sheet, wanted)
+    if source.is_tides:
+        wanted = _as_in_tides(sheet, source, wanted)
     roles = {role: require(sheet.header, column, sheet.name, setting) for role, (column, setting) in wanted.items()}
     if not isinstance(source, CountSource) or source.columns.location:
         return Layout(roles, ())
@@ -68,10 +70,11 @@ def lay_out(sheet: Sheet, source: Source) -> Layout:
     return Layout(roles, locations)
 
 
-def _as_in_tides(sheet: Sheet, wanted: dict[str, tuple[Column, str]]) -> dict[str, tuple[Column, str]]:
-    """TIDES may leave out either total, and gives each period's end."""
-    wanted = wanted | {"end": (Column.named("time_period_end"), "counts.columns.end")}
-    absent = {role for role in ("end", "departures", "arrivals") if not locate(sheet.header, wanted[role][0])}
+def _as_in_tides(sheet: Sheet, source: Source, wanted: dict[str, tuple[Column, str]]) -> dict[str, tuple[Column, str]]:
+    """TIDES may leave columns out, and gives each period's end."""
+    if isinstance(source, CountSource):
+        wanted = wanted | {"end": (Column.named("time_period_end"), "counts.columns.end")}
+    absent = {role for role in _OPTIONAL_IN_TIDES & set(wanted) if not locate(sheet.header, wanted[role][0])}
     if absent >= {"departures", "arrivals"}:
         absent.remove("departures")
     return {role: named for role, named in wanted.items() if role not in absent}

@@ -57,7 +57,7 @@ def read_piles(piles: Sequence[Pile], slots: range) -> pa.Table | None:
         "sheet": sheet.astype(np.int32),
         "source": source.astype(np.int16),
     }
-    return pa.table({name: whole[name] for name in whole.column_names if name not in ("slot", "row")} | added)
+    return pa.table({name: whole[name] for name in whole.column_names if name != "row"} | added)
 
 
 def _read_pile(pile: Pile, slots: range) -> pa.Table:

@@ -69,6 +69,8 @@ class TapColumns(Roles):
     time: Column
     rider: Column | None = None
     direction: Column | None = None
+    tap_id: Column | None = None
+    party_size: Column | None = None
 
 
 class CountColumns(Roles):
@@ -140,13 +142,17 @@ class Source(FileFormat):
     day_first: bool | None = None
     day_starts_at: int = Field(default=0, ge=0, lt=24)
     decimal: Literal[".", ","] | None = None
-    include: dict[str, Filter] = {}
-    exclude: dict[str, Filter] = {}
+    include: dict[str, Filter] = Field(default_factory=dict)
+    exclude: dict[str, Filter] = Field(default_factory=dict)
     no_station: Texts = ()
+
+    @property
+    def is_tides(self) -> bool:
+        return self.columns == type(self).model_fields["columns"].default
 
 
 class RiderSource(Source):
-    carry: dict[str, Column] = {}
+    carry: dict[str, Column] = Field(default_factory=dict)
     shortest_trip_seconds: float = Field(default=0, ge=0, le=86_400)
 
     @field_validator("carry", mode="before")
@@ -176,7 +182,14 @@ class TapSource(RiderSource):
     kind = "taps"
 
     columns: TapColumns = TapColumns.model_validate(
-        {"rider": "token_id", "time": "event_timestamp", "station": "stop_id", "direction": "fare_action"}
+        {
+            "rider": "token_id",
+            "time": "event_timestamp",
+            "station": "stop_id",
+            "direction": "fare_action",
+            "tap_id": "transaction_id",
+            "party_size": "num_riders",
+        }
     )
     entries: SomeTexts = ("Enter", "Transfer entrance", "Entry", "In", "Tap in", "Tap on", "Check in")
     exits: Texts = ("Exit", "Transfer exit", "Out", "Tap out", "Tap off", "Check out")
@@ -206,7 +219,7 @@ class CountSource(Source):
 class StationSettings(FileFormat):
     file: str | None = None
     columns: StationColumns = StationColumns()
-    aliases: dict[str, Text] = {}
+    aliases: dict[str, Text] = Field(default_factory=dict)
 
     @field_validator("aliases")
     @classmethod

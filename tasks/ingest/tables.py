@@ -94,7 +94,7 @@ def normalise_ids(text: pd.Series, aliases: Mapping[str, str] | None = None) -> 
 
 
 def parse_numbers(text: pd.Series, where: str, setting: str = "decimal", decimal: str | None = None) -> pd.Series:
-    """Floats, NaN where there is no number. The decimal mark comes from the values; if it cannot, `setting` is named."""
+    """Floats, NaN where there is no number. If the values leave the decimal mark in doubt, `setting` is named."""
     cells = _arrow(text)
     numbers = values.to_numbers(cells, decimal or values.decimal_mark(cells, where, setting))
     return pd.Series(numbers, index=text.index, name=text.name)

@@ -50,7 +50,7 @@ def blank_where(condition: np.ndarray, values: pa.Array) -> pa.Array:
 
 
 def clean_ids(text: pa.Array, aliases: Mapping[str, str] | None = None) -> pa.Array:
-    """Ids without what spreadsheets add: `12.0`, ` 12` and `="12"` are `12`; `007` and `5379.10` stay. Blank is null."""
+    """Without what spreadsheets add: `12.0`, ` 12` and `="12"` are `12`; `007` and `5379.10` stay. Blank is null."""
     ids = trim(text)
     if not mask(pc.string_is_ascii(ids)).all():
         ids = pc.replace_substring(pc.utf8_normalize(ids, "NFC"), "\u00a0", " ")
@@ -63,11 +63,13 @@ def clean_ids(text: pa.Array, aliases: Mapping[str, str] | None = None) -> pa.Ar
     return pc.coalesce(new.take(pc.index_in(ids, old, skip_nulls=True)), ids)
 
 
-def coded_ids(text: pa.Array, aliases: Mapping[str, str] | None = None) -> pa.DictionaryArray:
-    """`clean_ids`, with each distinct id held once."""
+def recode(function: Callable[[pa.Array], pa.Array], text: pa.Array) -> pa.DictionaryArray:
+    """`on_distinct`, with each distinct result held once."""
     coded = text.dictionary_encode()
-    cleaned = clean_ids(coded.dictionary, aliases).dictionary_encode()
-    return pa.DictionaryArray.from_arrays(cleaned.indices.take(coded.indices), cleaned.dictionary, safe=False)
+    if (changed := function(coded.dictionary)).equals(coded.dictionary):
+        return coded
+    merged = changed.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(merged.indices.take(coded.indices), merged.dictionary, safe=False)
 
 
 def codes(ids: pa.DictionaryArray) -> np.ndarray:
@@ -80,12 +82,10 @@ def spread(of_distinct: np.ndarray, ids: pa.DictionaryArray) -> np.ndarray:
     return np.append(of_distinct, np.zeros(1, of_distinct.dtype))[codes(ids)]
 
 
-def comparable(text: pa.Array) -> pa.DictionaryArray:
+def comparable(text: pa.Array) -> pa.Array:
     """Cells without what saving a file again changes: case, the decimal mark, and zeros at a number's end."""
-    coded = text.dictionary_encode()
-    cells = pc.replace_substring_regex(clean_ids(coded.dictionary), r"^(-?\d+)[.,](\d*[1-9])0*$", r"\1.\2")
-    plain = pc.utf8_lower(cells).dictionary_encode()
-    return pa.DictionaryArray.from_arrays(plain.indices.take(coded.indices), plain.dictionary, safe=False)
+    cells = clean_ids(blank_where(among(text, NO_VALUE), text))
+    return pc.utf8_lower(pc.replace_substring_regex(cells, r"^(-?\d+)[.,](\d*[1-9])0*$", r"\1.\2"))
 
 
 def is_rounded(ids: pa.Array) -> np.ndarray:
@@ -116,7 +116,7 @@ def _as_floats(text: pa.Array) -> pa.Array:
 
 
 def decimal_mark(text: pa.Array, where: str, setting: str) -> str:
-    """Whether these numbers have a decimal point or comma. Alone, `1,234` is a thousand and more; `1.234` is refused."""
+    """Whether decimals follow a point or a comma. Alone, `1,234` is a thousand and more; `1.234` is refused."""
     text = _tidy_numbers(text.unique())
     point, comma = (mask(pc.match_substring_regex(text, rule)).sum() for rule in (_POINT_IS_DECIMAL, _COMMA_IS_DECIMAL))
     if point or comma:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,10 +17,19 @@ from cityrhythm.tasks.ingest.piles import Pile, read_piles
 from cityrhythm.tasks.ingest.reading import count_days
 from cityrhythm.tasks.ingest.rows.counts import MEASURES
 from cityrhythm.tasks.ingest.times.intervals import DAILY, Interval
-from cityrhythm.tasks.ingest.times.zones import DAY, HOUR, MINUTE, to_local, to_utc
+from cityrhythm.tasks.ingest.times.zones import DAY, MINUTE, NO_OFFSET, to_local, to_utc
 from cityrhythm.tasks.ingest.values import codes
 
-_HOURS_THAT_SHOW_HOURLY = 12
+_GRIDS = (5, 10, 15, 30, 60)
+
+
+class Periods(NamedTuple):
+    """Each record's, in UTC. `skipped` marks those in the hour that a clock change leaves out."""
+
+    start: np.ndarray
+    end: np.ndarray
+    minutes: np.ndarray
+    skipped: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -46,13 +56,16 @@ def write_bins(out: Folder, number: int, slots: range, counts: Counts, span: Spa
     place = table["measure"].to_numpy().astype(np.int64) * len(location.dictionary) + codes(location)
     category, categories = pd.factorize(table["category"].to_numpy(), sort=True)
     series, _ = pd.factorize(place * len(categories) + category, sort=True)
-    start, minutes, skipped = _periods(table, series, counts)
+    start, _, minutes, skipped = periods = _periods(table, series, counts)
     value = table["value"].to_numpy()
 
     order = order_by(series, start, [-minutes, np.isnan(value), table["id"].to_numpy()])
     order = order[~skipped[order]]
     repeated, conflicting = np.zeros(len(table), bool), np.zeros(len(table), bool)
-    repeated[order], conflicting[order] = _compare(series[order], start[order], minutes[order], value[order])
+    in_order = Periods(*(column[order] for column in periods))
+    repeated[order], conflicting[order] = _compare(
+        series[order], in_order, value[order], table["sheet"].to_numpy()[order]
+    )
     causes = {"conflicting": conflicting, "repeated": repeated & ~conflicting, "skipped": skipped}
     lost = (repeated | conflicting | skipped) & ~np.isnan(value)
     dropped = pd.DataFrame({name: table[name].to_numpy()[lost] for name in ("id", "n_cells")})
@@ -77,44 +90,58 @@ def write_bins(out: Folder, number: int, slots: range, counts: Counts, span: Spa
     return facts
 
 
-def _periods(table: pa.Table, series: np.ndarray, counts: Counts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each record's start in UTC and its minutes, and whether it lies in the hour that a clock change skips."""
+def _periods(table: pa.Table, series: np.ndarray, counts: Counts) -> Periods:
     sheet, written, stated = (table[name].to_numpy() for name in ("sheet", "written", "minutes"))
+    offsets = table["offset_seconds"].to_numpy()
     by_sheet = np.zeros((max(counts.intervals) + 1, 3), np.int32)
     by_sheet[list(counts.intervals)] = list(counts.intervals.values())
     usual, marks_end, is_given = (column[sheet] for column in by_sheet.T)
+    if not (is_given | (stated > 0)).all():
+        day, _ = pd.factorize(((series * len(by_sheet) + sheet) << 16) + written // DAY)
+        usual = np.where(is_given, usual, _own_interval(day, written // MINUTE % DAILY, usual))
     minutes = np.where(stated > 0, stated, usual).astype(np.int32)
-    if (finer := (minutes < 60) & (stated <= 0) & (is_given == 0)).any():
-        minutes[finer] = np.where(_is_hourly(series[finer], written[finer]), 60, minutes[finer])
-    written = written - MINUTE * (minutes * (marks_end & (stated <= 0))).astype(np.int64)
-    start, shift = to_utc(written, table["offset_seconds"].to_numpy(), counts.timezone)
+    length = minutes * np.int64(MINUTE)
+    written = written - length * (marks_end & (stated <= 0))
+    start, shift = to_utc(written, offsets, counts.timezone)
 
     # A file that has a time of the repeated hour twice gives the first pass first.
-    twice = np.flatnonzero(shift >= minutes * np.int64(MINUTE))
+    twice = np.flatnonzero(shift >= length)
     twice = twice[np.argsort(table["id"].to_numpy()[twice], kind="stable")]
     keys = pd.DataFrame({"series": series[twice], "sheet": sheet[twice], "start": start[twice]})
     second = twice[keys.groupby(list(keys)).cumcount() % 2 == 1]
     start[second] += shift[second]
-    return start, minutes, -shift >= minutes * np.int64(MINUTE)
+
+    # A long period may lose an hour to a clock change.
+    end, long = start + length, np.flatnonzero(minutes > 60)
+    by_the_clock = to_local(start[long], counts.timezone) + length[long]
+    end[long] = np.minimum(end[long], to_utc(by_the_clock, np.full(len(long), NO_OFFSET), counts.timezone).utc)
+    end[long[shift[long] < 0]] += shift[long[shift[long] < 0]]
+    return Periods(start, end, minutes, -shift >= length)
 
 
-def _is_hourly(series: np.ndarray, written: np.ndarray) -> np.ndarray:
-    """In a table of finer counts, the days on which a location reports on the hour alone."""
-    day, _ = pd.factorize((series << 20) + written // DAY)
-    off_the_hour = np.bincount(day, written % HOUR != 0)
-    return ((off_the_hour == 0) & (np.bincount(day) >= _HOURS_THAT_SHOW_HOURLY))[day]
+def _own_interval(day: np.ndarray, clock_minutes: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Counters in one table may differ. One that fills most of a day on a grid of its own goes by that."""
+    n_records, own = np.bincount(day), np.zeros(day.max() + 1, np.int32)
+    for minutes in _GRIDS:
+        if (fills := (2 * n_records * minutes > DAILY) & (n_records * minutes <= DAILY + 60)).any():
+            own[fills & (np.bincount(day, clock_minutes % minutes) == 0)] = minutes
+    return np.where(own[day], own[day], usual)
 
 
 def _compare(
-    series: np.ndarray, start: np.ndarray, minutes: np.ndarray, value: np.ndarray
+    series: np.ndarray, periods: Periods, value: np.ndarray, sheet: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For records in order, longest first: which repeat what an earlier one covers, and which disagree with another."""
-    is_first = run_starts(series, start, minutes)
+    is_first, known = run_starts(series, periods.start, periods.minutes), ~np.isnan(value)
     period = is_first.cumsum() - 1
-    differs = np.bincount(period, (value != value[is_first][period]) & ~np.isnan(value)) > 0
-    # A day may have 23 hours, so the next one is not taken for a part of it.
-    begins = (series << 32) + start // MINUTE
-    ends = begins + np.where(minutes == DAILY, DAILY - 60, minutes - 60 * (minutes > 60))
-    covered = np.append(False, begins[1:] < np.maximum.accumulate(np.where(np.isnan(value), begins, ends))[:-1])
-    covered = covered[: len(begins)]
-    return ~is_first | covered, differs[period]
+    differs = np.bincount(period, (value != value[is_first][period]) & known) > 0
+    begins, ends = ((series << 32) + times // MINUTE for times in (periods.start, periods.end))
+    ends = np.where(known & is_first, ends, begins)
+    reach = np.maximum.accumulate(ends)
+    covered = np.flatnonzero((begins[1:] < reach[:-1]) & is_first[1:] & known[1:]) + 1
+    # Another file may have the same hours in finer periods. Within one file, periods that overlap are a fault.
+    covering = np.searchsorted(reach, reach[covered - 1])
+    clash = sheet[covered] == sheet[covering]
+    differs[period[covered[clash]]] = differs[period[covering[clash]]] = True
+    repeats = np.isin(period, period[covered]) | ~is_first
+    return repeats, differs[period]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ from cityrhythm.tasks.folder import Folder
 from cityrhythm.tasks.ingest import canonical
 from cityrhythm.tasks.ingest.merge.columns import order_by, ranked, run_starts, timestamps, write_part
 from cityrhythm.tasks.ingest.merge.pairing import pair_taps
-from cityrhythm.tasks.ingest.merge.repeats import find_repeats
+from cityrhythm.tasks.ingest.merge.repeats import count_lookalikes, find_repeats
 from cityrhythm.tasks.ingest.merge.span import Span
 from cityrhythm.tasks.ingest.piles import Pile, read_piles
 from cityrhythm.tasks.ingest.reading import count_days
@@ -19,6 +20,8 @@ from cityrhythm.tasks.ingest.times.zones import DAY, MINUTE, midnight, to_local
 from cityrhythm.tasks.ingest.values import codes
 
 _BIN = canonical.EVENT_MINUTES * MINUTE
+_MEASURES = ("arrivals", "departures")
+_ARRIVALS, _DEPARTURES = range(2)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class PartFacts:
 
     n_trips: int = 0
     n_riders: int = 0
+    n_lookalikes: int = 0
     stations: set[str] = field(default_factory=set)
     days: Counter[int] = field(default_factory=Counter)
     by_source: Counter[tuple[str, int]] = field(default_factory=Counter)
@@ -47,23 +51,28 @@ class PartFacts:
         self.by_source.update({(what, source): int(n) for source, n in enumerate(np.bincount(sources)) if n})
 
 
-Events = dict[str, list[tuple[pa.ChunkedArray, np.ndarray]]]
+class Events(NamedTuple):
+    """`party` is the riders in each, where that may be more than one."""
+
+    measure: int
+    stations: pa.ChunkedArray
+    times: np.ndarray
+    party: np.ndarray | None = None
 
 
 def write_travel(out: Folder, number: int, slots: range, travel: Travel, span: Span) -> PartFacts:
-    facts, tables = PartFacts(), []
-    events: Events = {"arrivals": [], "departures": []}
+    facts, tables, events = PartFacts(), [], list[Events]()
     if trips := _without_repeats(read_piles(travel.trips, slots), facts):
-        events["departures"].append((trips["origin"], trips["start"].to_numpy()))
-        events["arrivals"].append((trips["destination"], trips["end"].to_numpy()))
-        tables.append(trips.drop_columns(["hash", "has_id", "id", "source"]))
+        facts.n_lookalikes += count_lookalikes(trips, "start", "origin")
+        events.append(Events(_DEPARTURES, trips["origin"], trips["start"].to_numpy()))
+        events.append(Events(_ARRIVALS, trips["destination"], trips["end"].to_numpy()))
+        tables.append(trips)
     if taps := _without_repeats(read_piles(travel.taps, slots), facts):
+        facts.n_lookalikes += count_lookalikes(taps, "time", "station")
         tables.append(_trips_from_taps(taps, travel, events, facts))
     if tables and (whole := pa.concat_tables(tables, promote_options="default")):
         write_part(out, canonical.part_name("trips", number), _trip_part(whole, travel, facts))
-    for stations, _ in (*events["departures"], *events["arrivals"]):
-        facts.stations.update(ranked(stations).dictionary.to_pylist())
-    if part := _event_part(events, midnight(span[0], travel.timezone), midnight(span[1] + 1, travel.timezone)):
+    if events and (part := _event_part(events, span, travel.timezone, facts)):
         write_part(out, canonical.part_name("events", number), part)
     return facts
 
@@ -76,7 +85,7 @@ def _without_repeats(table: pa.Table | None, facts: PartFacts) -> pa.Table | Non
     return table.filter(~repeats) if repeats.any() else table
 
 
-def _trips_from_taps(taps: pa.Table, travel: Travel, events: Events, facts: PartFacts) -> pa.Table:
+def _trips_from_taps(taps: pa.Table, travel: Travel, events: list[Events], facts: PartFacts) -> pa.Table:
     source, is_exit = taps["source"].to_numpy(), taps["is_exit"].to_numpy()
     carried = [f"carry:{name}" for name in travel.carried if f"carry:{name}" in taps.column_names]
     entries, exits, time = pair_taps(taps, np.array(travel.longest)[source], carried)
@@ -92,11 +101,11 @@ def _trips_from_taps(taps: pa.Table, travel: Travel, events: Events, facts: Part
         "unpaired_exits": alone & is_exit,
     }.items():
         facts.count(what, source[rows])
-    for measure, rows in {"departures": used & ~is_exit, "arrivals": used & is_exit}.items():
-        events[measure].append((taps["station"].filter(rows), time[rows]))
+    for measure, rows in {_DEPARTURES: used & ~is_exit, _ARRIVALS: used & is_exit}.items():
+        events.append(Events(measure, taps["station"].filter(rows), time[rows], taps["party"].to_numpy()[rows]))
     facts.days.update(dict(count_days(to_local(time[alone], travel.timezone) // DAY)))
     ends = {"origin": taps["station"].take(entries), "destination": taps["station"].take(exits)}
-    of_entry = {name: taps[name].take(entries) for name in ("rider", "sheet", *carried)}
+    of_entry = {name: taps[name].take(entries) for name in ("rider", *carried)}
     return pa.table(ends | of_entry | {"start": time[entries], "end": time[exits]})
 
 
@@ -118,18 +127,23 @@ def _trip_part(trips: pa.Table, travel: Travel, facts: PartFacts) -> pa.Table:
     return pa.table(columns).select([*canonical.TRIPS.names, *travel.carried])
 
 
-def _event_part(events: Events, first: int, after: int) -> pa.Table | None:
-    if not (every := [(measure, *pair) for measure, pairs in enumerate(events.values()) for pair in pairs]):
-        return None
-    stations = ranked(pa.chunked_array([chunk for _, text, _ in every for chunk in text.chunks], every[0][1].type))
-    measure = np.repeat([measure for measure, _, _ in every], [len(times) for _, _, times in every])
-    station, time = codes(stations), np.concatenate([times for _, _, times in every])
-    counted = (station >= 0) & (time >= first) & (time < after)
-    cells = np.sort(((measure << 62) + (station.astype(np.int64) << 32) + time // _BIN)[counted])
+def _event_part(events: Sequence[Events], span: Span, zone: str, facts: PartFacts) -> pa.Table:
+    chunks = [chunk for some in events for chunk in some.stations.chunks]
+    stations = ranked(pa.chunked_array(chunks, events[0].stations.type))
+    facts.stations.update(stations.dictionary.to_pylist())
+    measure = np.repeat([some.measure for some in events], [len(some.times) for some in events])
+    station, time = codes(stations), np.concatenate([some.times for some in events])
+    counted = (station >= 0) & (time >= midnight(span[0], zone)) & (time < midnight(span[1] + 1, zone))
+    keys = ((measure << 62) + (station.astype(np.int64) << 32) + time // _BIN)[counted]
+    cells = np.sort(keys)
     firsts = np.flatnonzero(run_starts(cells))
     value, cells = np.diff(firsts, append=len(cells)), cells[firsts]
+    if any(some.party is not None for some in events):
+        party = np.concatenate([np.ones(len(some.times), int) if some.party is None else some.party for some in events])
+        groups = np.flatnonzero(party[counted] > 1)
+        np.add.at(value, np.searchsorted(cells, keys[groups]), party[counted][groups] - 1)
     columns = [
-        pa.DictionaryArray.from_arrays((cells >> 62).astype(np.int32), list(events), safe=False),
+        pa.DictionaryArray.from_arrays((cells >> 62).astype(np.int32), _MEASURES, safe=False),
         pa.DictionaryArray.from_arrays((cells >> 32 & 2**30 - 1).astype(np.int32), stations.dictionary, safe=False),
         timestamps((cells & 2**32 - 1) * _BIN, canonical.UTC),
         value,

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,9 +13,10 @@ from cityrhythm.expectations.rules import RULES, UNKNOWN
 from cityrhythm.tasks.errors import StudyError
 from cityrhythm.tasks.ingest import values
 from cityrhythm.tasks.ingest.columns import plain_name
-from cityrhythm.tasks.ingest.hashes import hash_cells, hash_ids
+from cityrhythm.tasks.ingest.hashes import hash_cells, hash_ids, mix
 from cityrhythm.tasks.ingest.layout import Layout
-from cityrhythm.tasks.ingest.limits import check_locations
+from cityrhythm.tasks.ingest.limits import MAX_LOCATIONS, check_locations
+from cityrhythm.tasks.ingest.piles import slots_of
 from cityrhythm.tasks.ingest.settings import Filter, Period, Source
 from cityrhythm.tasks.ingest.sheets import Batch, Sheet, is_remark, rows_of_data
 from cityrhythm.tasks.ingest.times.intervals import Clocks
@@ -96,21 +97,32 @@ class Rows:
         joined = pc.binary_join_element_wise(*parts, values.JOINER)
         return pc.if_else(pc.equal(joined, values.JOINER * (len(parts) - 1)), "", joined)
 
-    def ids(self, role: str, aliases: Mapping[str, str] | None = None) -> pa.DictionaryArray:
+    def ids(self, role: str) -> pa.DictionaryArray:
+        """Null for codes such as NA too, which would otherwise make one rider of many."""
         if not self.has(role):
-            return pa.nulls(len(self.batch), pa.string()).dictionary_encode()
-        ids = values.coded_ids(self.text(role), aliases)
+            return pa.DictionaryArray.from_arrays(pa.nulls(len(self.batch), pa.int32()), pa.array([], pa.string()))
+        return self._coded(role, lambda text: values.blank_where(values.among(text, values.NO_VALUE), text), {})
+
+    def stations(self, role: str) -> tuple[pa.DictionaryArray, np.ndarray]:
+        """Station ids, and where the study's `no_station` codes stand. Those are null among the ids."""
+        source = self.reading.source
+        nowhere = (*source.no_station, "", "NA") if source.is_tides else source.no_station
+        ids = self._coded(
+            role, lambda text: values.blank_where(values.is_one_of(text, nowhere), text), self.reading.aliases
+        )
+        return ids, values.is_one_of(self.text(role), nowhere)
+
+    def _coded(self, role: str, blank: Callable[[pa.Array], pa.Array], aliases: Mapping[str, str]) -> pa.Array:
+        ids = values.recode(lambda text: values.clean_ids(blank(text), aliases), self.text(role))
         if (rounded := values.is_rounded(ids.dictionary)).any():
             self.is_rounded |= values.spread(rounded, ids)
         return ids
 
-    def stations(self, role: str) -> tuple[pa.DictionaryArray, np.ndarray]:
-        """Station ids, and where the study's `no_station` codes stand. Those are null among the ids."""
-        ids, nowhere = self.ids(role, self.reading.aliases), self.reading.source.no_station
-        check_locations(len(ids.dictionary), f"{self.sheet.name}, {self.reading.source.kind}.columns.{role}")
-        is_code = values.is_one_of(self.text(role), nowhere)
-        indices = values.blank_where(is_code, ids.indices)
-        return pa.DictionaryArray.from_arrays(indices, ids.dictionary, safe=False), is_code
+    def limit_locations(self, role: str, ids: pa.DictionaryArray) -> None:
+        """Counted among the selected rows, since a filter may be what brings a file within the limit."""
+        if len(ids.dictionary) > MAX_LOCATIONS:
+            where = f"{self.sheet.name}, {self.reading.source.kind}.columns.{role}"
+            check_locations(len(ids.indices.filter(self.open).drop_null().unique()), where)
 
     def numbers(self, text: pa.Array) -> np.ndarray:
         source = self.reading.source
@@ -211,7 +223,7 @@ class Rows:
         self.tally.quarantined.update({pair["values"]: pair["counts"] for pair in reasons.value_counts().to_pylist()})
         self.open[rows] = False
 
-    def fingerprints(self, parsed: Mapping[str, np.ndarray]) -> np.ndarray:
+    def _fingerprints(self, parsed: Mapping[str, np.ndarray]) -> np.ndarray:
         """A hash of the whole row. Roles count by their `parsed` value, so that the style of a date does not matter."""
         hashes = np.zeros(len(self.batch), np.uint64)
         for role, cells in parsed.items():
@@ -220,9 +232,26 @@ class Rows:
         roles = {positions[0]: role for role, positions in self.layout.roles.items() if len(positions) == 1}
         for position, name in enumerate(self.sheet.header):
             if position not in done and not _ROW_NUMBERS.fullmatch(plain_name(name)):
-                cells = hash_ids(values.comparable(self.batch.cells[position]))
+                cells = hash_ids(values.recode(values.comparable, self.batch.cells[position]))
                 hashes += hash_cells(roles.get(position, plain_name(name)), cells)
         return hashes
+
+    def identities(self, ids: pa.DictionaryArray, parsed: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """A pile's first columns. Repeats share a `hash`: of the rider and the row's own id, or of the whole row."""
+        has_id, riders = values.mask(ids.is_valid()), parsed["rider"]
+        hashes = np.zeros(len(riders), np.uint64) if has_id[self.open].all() else self._fingerprints(parsed)
+        if has_id.any():
+            hashes = np.where(has_id, hash_cells("id", hash_ids(ids)) + riders, hashes)
+        if not riders.all():
+            riders = np.where(
+                riders != 0, riders, np.where(has_id, hashes, mix(parsed["start" if "start" in parsed else "time"]))
+            )
+        return {
+            "slot": slots_of(riders),
+            "row": np.arange(len(riders), dtype=np.int32),
+            "hash": hashes,
+            "has_id": has_id,
+        }
 
     def carried(self) -> dict[str, pa.Array]:
         return {

@@ -1,5 +1,7 @@
 """Rows that hold counts: one record for each count in a row."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -94,12 +96,15 @@ def _cells(rows: Rows) -> tuple[pa.DictionaryArray, np.ndarray, pa.Array]:
     """Each count's location, measure and text, column after column."""
     n_rows, wide = len(rows.batch), rows.layout.locations
     if wide:
-        names = values.coded_ids(pa.array([rows.sheet.header[position] for position in wide]), rows.reading.aliases)
+        names = values.recode(
+            partial(values.clean_ids, aliases=rows.reading.aliases), pa.array(rows.sheet.header).take(list(wide))
+        )
         text = pa.concat_arrays([rows.batch.cells[position] for position in wide])
         return names.take(np.repeat(np.arange(len(wide)), n_rows)), np.full(len(text), 1, np.int8), text
     measures = [number for number, measure in enumerate(MEASURES) if rows.has(measure)]
     location, nowhere = rows.stations("location")
     rows.exclude(nowhere, NO_STATION)
+    rows.limit_locations("location", location)
     text = pa.concat_arrays([rows.text(MEASURES[number]) for number in measures])
     return location.take(np.tile(np.arange(n_rows), len(measures))), np.repeat(np.int8(measures), n_rows), text
 

@@ -5,8 +5,7 @@ import pyarrow as pa
 
 from cityrhythm.expectations.rules import UNKNOWN
 from cityrhythm.tasks.ingest import values
-from cityrhythm.tasks.ingest.hashes import hash_cells, hash_ids, mix
-from cityrhythm.tasks.ingest.piles import slots_of
+from cityrhythm.tasks.ingest.hashes import hash_ids
 from cityrhythm.tasks.ingest.rows.batch import NO_STATION, TOO_SHORT, Records, Rows
 from cityrhythm.tasks.ingest.rows.places import count_places
 from cityrhythm.tasks.ingest.settings import TripSource
@@ -22,6 +21,8 @@ def read_trips(rows: Rows, source: TripSource) -> Records:
     (origin, no_origin), (destination, no_destination) = rows.stations("origin"), rows.stations("destination")
     rows.select(local)
     rows.exclude(no_origin, NO_STATION)
+    rows.limit_locations("origin", origin)
+    rows.limit_locations("destination", destination)
 
     timed = (start != NO_TIME) & (end != NO_TIME)
     duration = end - start
@@ -37,18 +38,9 @@ def read_trips(rows: Rows, source: TripSource) -> Records:
     rows.validate(facts, rows.open)
     rows.exclude(timed & (duration < source.shortest_trip_seconds * SECOND), TOO_SHORT)
 
-    riders, has_id = hash_ids(rider), values.mask(trip_id.is_valid())
-    hashes = np.zeros(len(start), np.uint64)
-    if not has_id[rows.open].all():
-        parsed = {"rider": riders, "origin": hash_ids(origin), "destination": hash_ids(destination)}
-        hashes = rows.fingerprints(parsed | {"start": start, "end": np.where(timed, end, 0)})
-    if has_id.any():
-        hashes = np.where(has_id, hash_cells("trip_id", hash_ids(trip_id)) + riders, hashes)
-    table = {
-        "slot": slots_of(np.where(riders != 0, riders, np.where(has_id, hashes, mix(start)))),
-        "row": np.arange(len(start), dtype=np.int32),
-        "hash": hashes,
-        "has_id": has_id,
+    parsed = {"rider": hash_ids(rider), "origin": hash_ids(origin), "destination": hash_ids(destination)}
+    identities = rows.identities(trip_id, parsed | {"start": start, "end": np.where(timed, end, 0)})
+    table = identities | {
         "rider": rider.dictionary_decode(),
         "origin": origin,
         "destination": destination,
@@ -56,7 +48,7 @@ def read_trips(rows: Rows, source: TripSource) -> Records:
         "end": end,
     }
     places = count_places(rows, {"origin": origin, "destination": destination})
-    return Records(pa.table(table | rows.carried()), rows.open, local // DAY, hashes, places)
+    return Records(pa.table(table | rows.carried()), rows.open, local // DAY, identities["hash"], places)
 
 
 def start_and_end(rows: Rows) -> tuple[np.ndarray, np.ndarray]:

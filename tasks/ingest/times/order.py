@@ -45,7 +45,7 @@ def settle(own: Votes, others: Iterable[Votes], where: str, kind: str) -> dict[s
     """Day first or not, for each style in a file: by its own dates, or else by the other files if they agree."""
     settled, others = {}, list(others)
     for style, cast in own.items():
-        if style == _MAY_BE_YEAR_FIRST:
+        if style == _MAY_BE_YEAR_FIRST and any(cast):
             raise StudyError(
                 f"{where}: in dates like {style}, the year may be first or last. "
                 f'Set {kind}.day_first to true or false, or {kind}.time_format to one such as "%y-%m-%d %H:%M".'

@@ -48,7 +48,9 @@ class Times:
         """Day and clock together. Clock times before the start of the service day belong to the next date."""
         written = self.day + np.maximum(self.clock, 0)
         if day_starts_at:
-            written += DAY * ((self.clock >= 0) & (self.clock < day_starts_at * HOUR))
+            written += DAY * (
+                (self.clock >= 0) & (self.clock < day_starts_at * HOUR) & (self.offset_seconds == NO_OFFSET)
+            )
         written[self.day == NO_TIME] = NO_TIME
         return written
 
