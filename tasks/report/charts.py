@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import vl_convert
 from markupsafe import Markup
+from scipy.spatial import KDTree
 
 from cityrhythm.tasks.folder import plain
 from cityrhythm.tasks.report.palette import BLUE, COLOURS, FAINT, INK, MUTED, RULE, SHAPES, style_of
@@ -141,17 +142,26 @@ def ranking(rows: pd.DataFrame, x: Spec, description: str, width: int = WIDE) ->
 
 
 def scatter(rows: pd.DataFrame, groups: Sequence[int], description: str) -> Chart:
-    """Points (`x`, `y`, `group`) with no axes, and each group's number at its middle."""
+    """Points (`x`, `y`, `group`) with no axes, and each group's number where it is densest."""
     colours, shapes = zip(*map(style_of, groups), strict=True)
     styles = {
         channel: {"field": "group", "legend": None, "scale": {"domain": list(groups), "range": values}}
         for channel, values in (("color", colours), ("shape", shapes))
     }
-    middles = {"data": {"values": rows.groupby("group", as_index=False).median().to_dict("records")}}
+    middles = {"data": {"values": [_densest(points) for _, points in rows.groupby("group")]}}
     layers = [
         {"mark": {"type": "point", "filled": True, "size": 16, "opacity": 0.65}, "encoding": styles},
-        middles | {"mark": {"type": "circle", "size": 290, "color": "white", "stroke": MUTED, "opacity": 0.9}},
+        middles
+        | {
+            "mark": {"type": "circle", "size": 290, "color": "white", "stroke": MUTED, "strokeWidth": 1, "opacity": 0.9}
+        },
         middles | {"mark": {"type": "text", "fontWeight": "bold", "dy": 1}, "encoding": {"text": {"field": "group"}}},
     ]
     position = {name: axis(name, None, nice=False, padding=10) | {"axis": None} for name in "xy"}
     return _chart(rows, description, WIDE, 330, encoding=position, layer=layers)
+
+
+def _densest(points: pd.DataFrame) -> dict[str, float]:
+    """A group may lie in several clumps, with nothing at its middle."""
+    reach = KDTree(points[["x", "y"]]).query(points[["x", "y"]], [len(points) // 4 + 1])[0]
+    return dict(points.astype(object).iloc[reach.argmin()])

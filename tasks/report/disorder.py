@@ -60,6 +60,8 @@ class Disorder(Section):
         first, last, leaders = rows[0], rows[-1], [row["window"] for row in rows if row["rank"] == 1]
         if len(leaders) == 1:
             headline = f"{first['window']} is the least regular {self.noun}."
+        elif len(leaders) == len(rows) - 1:
+            headline = f"{last['window']} is more regular than the other {self.noun}s, which tie."
         elif len(leaders) <= MOST_LISTED and len(leaders) < len(rows):
             headline = f"{listed(leaders)} tie as the least regular {self.noun}s."
         else:

@@ -18,6 +18,7 @@ from cityrhythm.tasks.report.wording import clock, count, listed, percent, sente
 WHOLE, OTHERS = "Whole period", "Others"
 PEAK_PROMINENCE = 0.1
 EVEN_WEEK = 0.9
+FEWEST_DAYS_FOR_WEEK = 14
 MOST_IN_LEAD = 5
 
 
@@ -53,7 +54,7 @@ class Rhythms(Section):
         largest, week = signatures[0], self.weeks.sum(min_count=1)
         where = "" if largest["top_name"] in largest["name"] else f" and is strongest at {largest['top_name']}"
         split = (
-            f"It splits into {len(signatures)} rhythms. The largest, “{largest['name']}”, carries "
+            f"Traffic splits into {len(signatures)} rhythms. The largest, “{largest['name']}”, carries "
             f"{percent(largest['share'])}{where}."
             if len(signatures) > 1
             else f"One rhythm describes every {self.results.place}."
@@ -62,18 +63,17 @@ class Rhythms(Section):
         trust = (
             f" One hour at one {self.results.place} is less certain: the error is {percent(error)}." if error else ""
         )
+        n_days = len(pd.date_range(self.summary["first_day"], self.summary["last_day"]))
         picture = Profile(week.to_numpy(), "week", "The average week")
-        return [Finding(_describe_week(week), split + trust, picture), *self._busiest()]
+        return [Finding(_describe_week(week, n_days), split + trust, picture), *self._busiest()]
 
     def _busiest(self) -> list[Finding]:
         shares = self.weights.sum(axis=1).sort_values(ascending=False, kind="stable") / self.weights.sum(axis=None)
         if len(shares) < 2 or not self.summary["are_counts"]:
             return []
-        top, place = shares.head(MOST_IN_LEAD), self.results.place
+        top, place, n_places = shares.head(MOST_IN_LEAD), self.results.place, len(self.results.stations)
         names, n_for_half = self.results.names(top.index), 1 + (shares.cumsum() < 0.5).sum()
-        detail = (
-            f"Half of all traffic is at {n_for_half:,} of the {count(len(shares), place)}, with any gaps filled in."
-        )
+        detail = f"Half of all traffic is at {n_for_half:,} of the {count(n_places, place)}, with any gaps filled in."
         headline = f"The busiest {place} is {names[0]}, with {percent(top.iloc[0])} of traffic."
         return [Finding(headline, detail, Bars.of_shares(names, top), Interest.MINOR)]
 
@@ -125,17 +125,15 @@ class Rhythms(Section):
         )
 
 
-def _describe_week(week: pd.Series) -> str:
+def _describe_week(week: pd.Series, n_days: int) -> str:
     days, hours = week.groupby("weekday").mean().dropna(), week.groupby("hour").mean().fillna(0)
     # A day is a circle, so start it at its lowest point.
     hours = hours.iloc[np.roll(np.arange(len(hours)), -hours.argmin())]
     peaks = hours.iloc[find_peaks([*hours, hours.iloc[0]], prominence=PEAK_PROMINENCE * hours.max())[0]].nlargest(3)
+    clauses = [f"traffic peaks at {listed(map(clock, sorted(peaks.index)))}"] if len(peaks) else []
+    if n_days < FEWEST_DAYS_FOR_WEEK:
+        return f"Over only {count(n_days, 'day')}, {clauses[0] if clauses else 'traffic has no clear peak'}."
     ratio = days.min() / days.max()
-    quietest = (
-        f"{day_name[days.idxmin()]}s are {percent(1 - ratio)} quieter than {day_name[days.idxmax()]}s"
-        if ratio < EVEN_WEEK
-        else "every day of the week is about as busy"
-    )
-    if peaks.empty:
-        return f"{sentence(quietest)}."
-    return f"Traffic peaks at {listed(map(clock, sorted(peaks.index)))}, and {quietest}."
+    quietest = f"{day_name[days.idxmin()]}s are {percent(1 - ratio)} quieter than {day_name[days.idxmax()]}s"
+    clauses.append(quietest if ratio < EVEN_WEEK else "every day of the week is about as busy")
+    return f"{sentence(', and '.join(clauses))}."

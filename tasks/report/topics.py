@@ -19,6 +19,7 @@ METHODS = {
     "popular": "Everyone’s usual destination",
 }
 TRIPS = {"all": "All trips", "between_stations": "Without round trips", "first_trips": "A new rider’s first trip"}
+FEWEST_TRIPS_SCORED = 30
 Z_95 = 1.96
 
 
@@ -71,7 +72,7 @@ class Topics(Section):
         if table.empty:
             return {}
         is_repeat = (table["trips"] == "between_stations") & (table["n_trips"] == table["n_trips"].max())
-        table = table[~is_repeat]
+        table = table[~is_repeat & (table["n_trips"] >= FEWEST_TRIPS_SCORED)]
         rows = {(row["trips"], row["method"]): row for row in records(table) if row["top_1"] is not None}
         sets = {
             title: [
@@ -116,14 +117,15 @@ class Topics(Section):
         if flows.empty:
             return []
         flow = records(flows.nlargest(1, "trip_share"))[0]
-        start, end = (self._examples(mode, flow[f"{mode}_topic"]) for mode in ("origin", "destination"))
+        # A topic may join stations that are far apart, so it is never called an area.
+        start, end = (self.main_stations[mode, flow[f"{mode}_topic"]] for mode in ("origin", "destination"))
+        route = f"from stations such as {listed(start)} to others such as {listed(end)}"
+        if set(start) & set(end):
+            route = f"among stations such as {listed(dict.fromkeys(start + end))}"
         hours = self.topics["time", flow["time_topic"]]["name"]
         headline = f"The largest flow between topics has {percent(flow['trip_share'], 1)} of trips, mostly at {hours}."
-        return [Finding(headline, f"It takes {count(flow['n_riders'], 'rider')} from {start} to {end}.")]
-
-    def _examples(self, mode: str, topic: int) -> str:
-        """A topic may join stations that are far apart, so it is never called an area."""
-        return f"stations such as {listed(self.main_stations[mode, topic])} ({mode} topic {topic})"
+        numbers = f"origin topic {flow['origin_topic']} to destination topic {flow['destination_topic']}"
+        return [Finding(headline, f"It takes {count(flow['n_riders'], 'rider')} {route} ({numbers}).")]
 
     def _prediction(self) -> list[Finding]:
         rows = self.accuracy().get(TRIPS["all"])
