@@ -51,7 +51,7 @@ class Data(Section):
         )
         size = gaps["days"] * gaps["n_places"].mask(gaps["is_network"], len(self.results.stations))
         rows = records(gaps.iloc[(-size).argsort(kind="stable")])
-        return [row | {"where": self._where(row), "why": WHY_MISSING[row["reason"]]} for row in rows]
+        return [row | {"where": self._where(row), "why": self._why(row)} for row in rows]
 
     def drifts(self) -> dict[str, Any]:
         summary = self.results.summary
@@ -71,6 +71,14 @@ class Data(Section):
                 interest=Interest.MINOR,
             )
         ]
+
+    def _why(self, gap: Row) -> str:
+        seasons = self.results.summary["seasons"]
+        if gap["reason"] == "zeros" and gap["start"] <= pd.Timestamp(seasons["first_day"]):
+            return "No traffic yet"
+        if gap["reason"] == "zeros" and gap["last_day"] >= pd.Timestamp(seasons["last_day"]):
+            return "No traffic since"
+        return WHY_MISSING[gap["reason"]]
 
     def _where(self, gap: Row) -> str:
         if gap["is_network"]:

@@ -58,11 +58,10 @@ class Disorder(Section):
     def _finding(self, table: pd.DataFrame, opening: str) -> Finding:
         rows = records(table)
         first, last, leaders = rows[0], rows[-1], [row["window"] for row in rows if row["rank"] == 1]
+        is_clear = len(leaders) <= min(MOST_LISTED, len(rows) // 2)
         if len(leaders) == 1:
             headline = f"{first['window']} is the least regular {self.noun}."
-        elif len(leaders) == len(rows) - 1:
-            headline = f"{last['window']} is more regular than the other {self.noun}s, which tie."
-        elif len(leaders) <= MOST_LISTED and len(leaders) < len(rows):
+        elif is_clear:
             headline = f"{listed(leaders)} tie as the least regular {self.noun}s."
         else:
             headline = f"no one {self.noun} is clearly the least regular."
@@ -70,7 +69,9 @@ class Disorder(Section):
         detail = f"{beyond} stray from their rhythms by {_estimate(first, '95% interval ')}, and by {_estimate(last)}."
         if len(leaders) == len(rows):
             detail += " The gap is too small or too uncertain to call."
-        interest = Interest.MAIN if len(leaders) <= min(MOST_LISTED, len(rows) - 1) else Interest.MINOR
+        elif not is_clear:
+            detail += f" The top {len(leaders)} cannot be told apart."
+        interest = Interest.MAIN if is_clear else Interest.MINOR
         return Finding(sentence(opening + headline), detail, self.ranking(table, MOST_IN_LEAD, LEAD_WIDTH), interest)
 
 

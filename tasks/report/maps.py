@@ -10,7 +10,8 @@ from cityrhythm.tasks.report.layouts import lay_out, link_alike, project
 from cityrhythm.tasks.report.palette import style_of
 
 WIDTH, MARGIN = 600, 28
-LOWEST, TALLEST = 300, 520
+LOWEST, TALLEST = 300, 500
+SCALE_BAR_ROOM = 22
 MOST_BUBBLES = 200
 MOST_NAMED_BUBBLES, MOST_NAMED_DOTS = 60, 1000
 MOST_LINKS = 12_000
@@ -42,6 +43,7 @@ class Atlas:
         centred = (points - (points.max() + points.min()) / 2).to_numpy(float) * [scale, -scale]
         self._points = np.rint(centred + np.array([WIDTH, self.height]) / 2).astype(int)
         self.scale_bar = _scale_bar(scale) if self.kind == "geographic" else None
+        self.height += SCALE_BAR_ROOM if self.scale_bar else 0
         distinct = np.unique(self._points, axis=0)
         self._is_drawn = len(distinct) > 1
         self._spacing = float(np.median(KDTree(distinct).query(distinct, 2)[0][:, 1])) if self else WIDTH

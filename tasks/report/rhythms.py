@@ -60,9 +60,8 @@ class Rhythms(Section):
             else f"One rhythm describes every {self.results.place}."
         )
         error = self.summary["heldout_error"]
-        trust = (
-            f" One hour at one {self.results.place} is less certain: the error is {percent(error)}." if error else ""
-        )
+        one = f"One {'day' if self.summary['bin_minutes'] == 24 * 60 else 'hour'} at one {self.results.place}"
+        trust = f" {one} is less certain: the error is {percent(error)}." if error else ""
         n_days = len(pd.date_range(self.summary["first_day"], self.summary["last_day"]))
         picture = Profile(week.to_numpy(), "week", "The average week")
         return [Finding(_describe_week(week, n_days), split + trust, picture), *self._busiest()]

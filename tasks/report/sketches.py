@@ -11,6 +11,7 @@ from markupsafe import Markup
 from cityrhythm.tasks.report.wording import percent
 
 MARKS = {"week": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"), "day": ("00h", "06h", "12h", "18h")}
+MOST_BINS_APART = 14
 DAYS_IN = {"all": 7, "weekday": 5, "weekend": 2}
 
 
@@ -35,7 +36,8 @@ class Profile:
     def __html__(self) -> str:
         values = np.nan_to_num(self.values)
         heights = np.rint(100 * (1 - values / (self.top or values.max() or 1))).astype(int)
-        steps = "".join(f"V{height}h1" for height in heights)
+        step = "h.05V{}h.9V100h.05" if len(values) <= MOST_BINS_APART else "V{}h1"
+        steps = "".join(map(step.format, heights))
         marks = Markup().join(map(Markup("<span>{}</span>").format, MARKS[self.span]))
         return Markup(
             '<div class="profile {}" role="img" aria-label="{}">'

@@ -2,6 +2,8 @@
 
 from functools import cached_property
 
+import pandas as pd
+
 from cityrhythm.tasks.report import charts
 from cityrhythm.tasks.report.charts import Chart, axis
 from cityrhythm.tasks.report.graphs import notable
@@ -20,6 +22,7 @@ METHODS = {
 }
 TRIPS = {"all": "All trips", "between_stations": "Without round trips", "first_trips": "A new rider’s first trip"}
 FEWEST_TRIPS_SCORED = 30
+UNUSED_SHARE = 1e-6
 Z_95 = 1.96
 
 
@@ -28,7 +31,9 @@ class Topics(Section):
 
     @cached_property
     def topics(self) -> dict[tuple[str, int], Row]:
-        return {(row["mode"], row["topic"]): row for row in records(self.results.table("topics/topics"))}
+        """Those that hold any trips."""
+        rows = records(self.results.table("topics/topics"))
+        return {(row["mode"], row["topic"]): row for row in rows if row["trip_share"] > UNUSED_SHARE}
 
     @cached_property
     def main_stations(self) -> dict[tuple[str, int], list[str]]:
@@ -40,7 +45,7 @@ class Topics(Section):
             table[table["mode"] == mode] for table in map(self.results.table, ("topics/places", "topics/poi"))
         )
         cards = []
-        for topic, rows in places.groupby("topic"):
+        for topic, rows in self._by_topic(places, mode):
             top = rows.nsmallest(3, "rank")
             pictures = {
                 "weights": rows.set_index("station")["weight"],
@@ -54,7 +59,7 @@ class Topics(Section):
         """Through the day, each with its hours and its flows."""
         flows, cards = self.results.table("topics/flows"), []
         sides = [range(1, min(self.summary[size], MOST_IN_MATRIX) + 1) for size in SIZE[:2]]
-        for topic, rows in self.results.table("topics/hours").groupby("topic"):
+        for topic, rows in self._by_topic(self.results.table("topics/hours"), "time"):
             card, own = self.topics["time", topic], flows[flows["time_topic"] == topic]
             own = own.assign(share=own["trip_share"] / card["trip_share"])
             matrix = own.pivot(index="origin_topic", columns="destination_topic", values="share")
@@ -111,6 +116,9 @@ class Topics(Section):
         )
         rows = rows.assign(method=rows["method"].map(sentence))
         return charts.curves(rows, x, y, "Online against batch learning", series="method", points=False)
+
+    def _by_topic(self, table: pd.DataFrame, mode: str) -> list[tuple[int, pd.DataFrame]]:
+        return [(topic, rows) for topic, rows in table.groupby("topic") if (mode, topic) in self.topics]
 
     def _flow(self) -> list[Finding]:
         flows = self.results.table("topics/flows")
