@@ -40,8 +40,8 @@ def blocks(stream: IO[bytes], name: str) -> Iterator[bytes]:
     """The stream in pieces of whole rows. The first is small, for those who need only the head."""
     rest, size = b"", min(2 * MAX_LINE_BYTES, BLOCK_BYTES)
     while fresh := stream.read(size):
-        block, size = rest + fresh, BLOCK_BYTES
-        end = _last_row_end(block)
+        block = rest + fresh
+        end, size = len(block) if len(fresh) < size else _last_row_end(block), BLOCK_BYTES
         if len(block) - end > MAX_LINE_BYTES:
             raise StudyError(f"{name}: a line is longer than {MAX_LINE_BYTES >> 20} MB, so this is not a table.")
         rest = block[end:]

@@ -78,6 +78,8 @@ def read_share(
                 rows = Rows(batch, sheet, layout, reading, times)
                 records = _READERS[source.kind](rows, source)
                 batches.append(_store(work.out, str(len(batches)), rows, records))
+                for warning in rows.warnings:
+                    work.warn(warning)
     order = {"assumed": times.order.assumed, "votes": times.order.votes}
     work.out.write_json("share.json", {"file": file.name, "batches": batches, "skipped": skipped, **order})
 

@@ -94,10 +94,11 @@ def is_rounded(ids: pa.Array) -> np.ndarray:
 
 
 def is_one_of(text: pa.Array, values: Iterable[str]) -> np.ndarray:
-    """Whether cells hold any of the study's values, compared as ids and without case."""
+    """Whether cells hold any of the study's values, compared as ids, without case or a final full stop."""
 
     def key(cells: pa.Array) -> pa.Array:
-        return pc.utf8_lower(clean_ids(cells).fill_null(""))
+        plain = pc.utf8_lower(pc.utf8_normalize(clean_ids(cells).fill_null(""), "NFKC"))
+        return pc.replace_substring_regex(plain, r"(\pL)\.$", r"\1")
 
     listed = key(pa.array(list(values), text.type))
     if not len(listed):
@@ -107,6 +108,7 @@ def is_one_of(text: pa.Array, values: Iterable[str]) -> np.ndarray:
 
 def _tidy_numbers(text: pa.Array) -> pa.Array:
     text = pc.replace_substring(pc.utf8_normalize(trim(text), "NFKC"), "−", "-")
+    text = pc.replace_substring_regex(text, r"^(?:\(([\d.,' ]+)\)|([\d.,' ]+)-)$", r"-\1\2")  # As in accounts
     return pc.replace_substring_regex(text, r"(\d)[ '’](\d{3})", r"\1\2")
 
 

@@ -6,11 +6,13 @@ import pandas as pd
 
 from cityrhythm.tasks.files import SourceFile
 from cityrhythm.tasks.folder import Folder
+from cityrhythm.tasks.ingest.columns import plain_name
 from cityrhythm.tasks.ingest.inventory import Inventory
 from cityrhythm.tasks.ingest.rows.places import PLACES
 from cityrhythm.tasks.ingest.settings import StationSettings
 from cityrhythm.tasks.ingest.station_list import read_station_file
 from cityrhythm.tasks.ingest.tables import normalise_ids, parse_degrees
+from cityrhythm.tasks.ingest.values import NO_VALUE
 
 _PLACE = ["latitude", "longitude"]
 _SHOWN = 5
@@ -25,6 +27,14 @@ def write_stations(
     warn: Callable[[str], None],
 ) -> pd.DataFrame:
     index = pd.Index(sorted(ids), name="station", dtype="str")
+    spelling = pd.Series(index.map(lambda name: plain_name(name).lstrip("0")), index=index)[
+        ~index.str.contains(r"\d\W+\d")
+    ]
+    if len(alike := spelling[spelling.duplicated(keep=False)].sort_values(kind="stable")):
+        warn(
+            f"Some station ids differ only in case, punctuation or leading zeros: {_some(alike.index)}. "
+            "If they are one station, say so in stations.aliases."
+        )
     stations = _from_trips(inventory).reindex(index)
     if file:
         listed = _from_list(out, file, settings, warn)
@@ -54,6 +64,7 @@ def _from_list(out: Folder, file: SourceFile, settings: StationSettings, warn: C
         {"name": roles["name"].replace("", None)} | {part: parse_degrees(roles[part]) for part in _PLACE}
     )
     impossible = (listed["latitude"].abs() > 90) | (listed["longitude"].abs() > 180)
+    impossible |= (listed[_PLACE].isna() & ~roles[_PLACE].isin(NO_VALUE)).any(axis="columns")
     if impossible.any():
         warn(
             f"{file.name}: the coordinates in {impossible.sum():,} rows, from row {impossible.idxmax()}, are not in "

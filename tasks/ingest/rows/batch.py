@@ -74,13 +74,14 @@ class Records:
 
 
 class Rows:
-    """`open` marks the rows that have been neither excluded nor quarantined."""
+    """`open` marks the rows not yet excluded or quarantined. `warnings` name no file, so each shows once."""
 
     def __init__(self, batch: Batch, sheet: Sheet, layout: Layout, reading: Reading, times: TimeReader) -> None:
         self.batch, self.sheet, self.layout, self.reading, self.times = batch, sheet, layout, reading, times
         self.open = rows_of_data(batch, sheet.header)
         self.tally = Tally(read=int(self.open.sum()))
         self.quarantine = QUARANTINE.empty_table()
+        self.warnings: list[str] = []
         self.is_rounded = np.zeros(len(batch), bool)
 
     def has(self, role: str) -> bool:
@@ -164,8 +165,8 @@ class Rows:
         if test.values:
             return values.is_one_of(text, test.values)
         numbers = self.numbers(text)
-        if np.isnan(numbers).all() and (self.open & ~values.among(text, values.NO_VALUE)).sum() > _MOST_REMARKS:
-            raise StudyError(f'{self.sheet.name}: "{name}" holds no numbers, so filter it by values, not min or max.')
+        if (np.isnan(numbers) & self.open & ~self.batch.broken & ~values.among(text, values.NO_VALUE)).any():
+            self.warnings.append(f'"{name}" has cells that are not numbers, which are taken to be outside its range.')
         return (numbers >= (-np.inf if test.min is None else test.min)) & (
             numbers <= (np.inf if test.max is None else test.max)
         )

@@ -18,6 +18,8 @@ from cityrhythm.tasks.ingest.times.zones import DAY, MINUTE, NO_OFFSET, NO_TIME,
 
 MEASURES = ("arrivals", "count", "departures")
 
+_MOST_WARNINGS = 5
+
 
 def read_counts(rows: Rows, source: CountSource) -> Records:
     """A bad count takes its row to quarantine, but the row's other counts are still used."""
@@ -35,6 +37,8 @@ def read_counts(rows: Rows, source: CountSource) -> Records:
     location, measure, text = _cells(rows)
     row_of = np.tile(np.arange(n_rows, dtype=np.int32), len(text) // n_rows)
     value, missing = _values(rows, text, source)
+    if rows.layout.locations:
+        missing |= np.repeat(_columns_of_words(rows, value, missing), n_rows)
     selected = rows.open.copy()
     rows.exclude(missing.reshape(-1, n_rows).all(axis=0), "the count is missing")
     facts = {fact: known[row_of] for fact, known in rows.common_facts(local).items()} | {
@@ -107,6 +111,17 @@ def _cells(rows: Rows) -> tuple[pa.DictionaryArray, np.ndarray, pa.Array]:
     rows.limit_locations("location", location)
     text = pa.concat_arrays([rows.text(MEASURES[number]) for number in measures])
     return location.take(np.tile(np.arange(n_rows), len(measures))), np.repeat(np.int8(measures), n_rows), text
+
+
+def _columns_of_words(rows: Rows, value: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """Notes beside the counts are not a location. If no column holds counts, the rules say so."""
+    filled = ~missing.reshape(-1, len(rows.batch)) & rows.open & ~rows.batch.broken
+    has_numbers = (filled & ~np.isnan(value).reshape(filled.shape)).any(axis=1)
+    of_words = filled.any(axis=1) & ~has_numbers & has_numbers.any()
+    for position in np.array(rows.layout.locations)[of_words][:_MOST_WARNINGS]:
+        name = rows.sheet.header[position]
+        rows.warnings.append(f'The column "{name}" is passed over where it holds only words. List it in counts.ignore.')
+    return of_words
 
 
 def _values(rows: Rows, text: pa.Array, source: CountSource) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,11 @@ from cityrhythm.tasks.ingest.rows.batch import NO_STATION, Records, Rows
 from cityrhythm.tasks.ingest.settings import TapSource
 from cityrhythm.tasks.ingest.times.zones import DAY, MINUTE, to_local, to_utc
 
+_OTHER_ACTIONS_IN_TIDES = (
+    *("Purchase", "Add", "New", "Capture", "Extend", "Combine", "Void", "Activate", "Adjust"),
+    *("Other", "Unknown action type"),
+)
+
 
 def read_taps(rows: Rows, source: TapSource) -> Records:
     times = rows.times.read(rows.columns("time"))
@@ -21,7 +26,14 @@ def read_taps(rows: Rows, source: TapSource) -> Records:
     if rows.has("direction"):
         is_entry = values.is_one_of(rows.text("direction"), source.entries)
         is_exit = values.is_one_of(rows.text("direction"), source.exits) & ~is_entry
-        rows.exclude(~is_entry & ~is_exit, "in neither taps.entries nor taps.exits")
+        neither = ~is_entry & ~is_exit
+        expected = values.is_one_of(rows.text("direction"), _OTHER_ACTIONS_IN_TIDES)
+        if (neither & ~expected & rows.open & ~rows.batch.broken).any():
+            rows.warnings.append(
+                "Some taps have a direction that is in neither taps.entries nor taps.exits, and are left out. "
+                "List it there, or in taps.exclude."
+            )
+        rows.exclude(neither, "in neither taps.entries nor taps.exits")
     rows.exclude(nowhere, NO_STATION)
     rows.limit_locations("station", station)
 
