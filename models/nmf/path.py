@@ -1,6 +1,7 @@
 """A grid of rank × β, each fit starting from its neighbour, scored on held-out cells."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +9,16 @@ import numpy as np
 from cityrhythm.models.nmf.problem import Factors, Problem, row_blocks
 from cityrhythm.models.nmf.scores import hoyer_sparsity, relative_error
 from cityrhythm.models.nmf.solvers import Goal, Solution, sketch_solver, solve
-from cityrhythm.models.nmf.starts import random_start, reduced_start, scouted_start
+from cityrhythm.models.nmf.starts import grown_start, random_start, reduced_start, scouted_start
 
 N_FOLDS = 10
 N_RESTARTS = 2
 FEW_SIGNATURES = 12
 MAX_ITER = 200
 TOLERANCE = 1e-4
+WARM_TOLERANCE = 5e-4
+LARGE = 10  # Hours and locations, for each signature of the highest rank.
+N_SPARE, SPARE_ITERATIONS = 2, 4
 
 
 class GridPoint(NamedTuple):
@@ -27,12 +31,12 @@ class GridPoint(NamedTuple):
 
 
 class PathState(NamedTuple):
-    sketch: Factors  # The first fit.
-    stem: Factors  # The latest at the least β.
+    first: Factors
+    stem: Factors  # The latest fit at the least β.
     points: list[GridPoint]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        factors = {f"factor_{number}": factor for number, factor in enumerate([*self.sketch, *self.stem])}
+        factors = {f"factor_{number}": factor for number, factor in enumerate([*self.first, *self.stem])}
         return {**factors, "points": np.array(self.points, float)}
 
     @classmethod
@@ -69,34 +73,56 @@ def hold_out(counts: np.ndarray, seed: int, fold: int = 0, n_folds: int = N_FOLD
 def walk_path(
     split: Split, ranks: Sequence[int], betas: Sequence[float], eta: float, seed: int, state: PathState | None = None
 ) -> Iterator[PathState]:
-    """Go down the ranks at the least β, and at each rank up the βs. Any state that it yields can be resumed from.
+    """Go along the ranks at the least β, and at each rank up the βs. Any state that it yields can be resumed from.
 
-    Only the first fit is cold. Each later one starts from its neighbour, does most of its moving against the first
-    fit in place of the counts, and is finished on the counts themselves.
+    Only the first fit is cold. A large matrix goes down from the highest rank, whose fit stands in for the counts
+    while the others find their places. A small one would gain nothing by that, and its highest rank mostly fits
+    noise, so it goes up from the lowest.
     """
     problem = split.training
     problem.check_rank(max(ranks))
+    downward = min(problem.counts.shape) >= LARGE * max(ranks)
+    ranks = sorted(set(ranks), reverse=downward)
     goals = [Goal(beta, eta, MAX_ITER, TOLERANCE) for beta in sorted(set(betas))]
     if state is None:
-        first = solve(problem, scouted_start(problem, max(ranks), np.random.default_rng(seed)), goals[0])
-        state = PathState(first.factors, first.factors, [score_point(split, first, goals[0].beta)])
+        cold = solve(problem, scouted_start(problem, ranks[0], np.random.default_rng(seed)), goals[0])
+        state = PathState(cold.factors, cold.factors, [score_point(split, cold, goals[0].beta)])
         yield state
-    sketch, stem, points = state
-    solve_sketch, done = sketch_solver(problem, sketch), {point[:2] for point in points}
-    for rank in sorted(set(ranks), reverse=True):
+    first, stem, points = state
+    approach = (
+        partial(_from_above, problem, sketch_solver(problem, first)) if downward else partial(_from_below, problem)
+    )
+    done = {point[:2] for point in points}
+    for rank in ranks:
         factors, rng = stem, np.random.default_rng([seed, rank])
         for goal in (goal for goal in goals if (rank, goal.beta) not in done):
-            starts = [factors]
-            if rank < factors.rank:
-                # Low ranks have several optima, and trying a few costs little there.
-                starts = [reduced_start(stem, rank)]
-                starts += [random_start(problem, rank, rng) for _ in range(N_RESTARTS * (rank <= FEW_SIGNATURES))]
-            rough = min((solve_sketch(start, goal) for start in starts), key=lambda solution: solution.objective)
-            solution = solve(problem, rough.factors, goal, warm=True)
+            start = approach(factors, rank, goal, rng)
+            solution = solve(problem, start, goal._replace(tol=WARM_TOLERANCE), warm=True)
             factors = solution.factors
             stem = factors if goal is goals[0] else stem
             points = [*points, score_point(split, solution, goal.beta)]
-        yield PathState(sketch, stem, points)
+        yield PathState(first, stem, points)
+
+
+def _from_above(
+    problem: Problem,
+    solve_sketch: Callable[[Factors, Goal], Solution],
+    neighbour: Factors,
+    rank: int,
+    goal: Goal,
+    rng: np.random.Generator,
+) -> Factors:
+    starts = [reduced_start(neighbour, rank) if rank < neighbour.rank else neighbour]
+    if rank < neighbour.rank and rank <= FEW_SIGNATURES:  # These have several optima, and trying costs little.
+        starts += [random_start(problem, rank, rng) for _ in range(N_RESTARTS)]
+    return min((solve_sketch(start, goal) for start in starts), key=lambda solution: solution.objective).factors
+
+
+def _from_below(problem: Problem, neighbour: Factors, rank: int, goal: Goal, _: np.random.Generator) -> Factors:
+    if neighbour.rank == rank:
+        return neighbour
+    spare = grown_start(problem, neighbour, rank + N_SPARE)
+    return reduced_start(solve(problem, spare, goal._replace(max_iter=SPARE_ITERATIONS), warm=True).factors, rank)
 
 
 def score_point(split: Split, solution: Solution, beta: float) -> GridPoint:

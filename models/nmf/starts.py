@@ -1,8 +1,8 @@
-"""Where a fit starts: at random, or from a fit of higher rank."""
+"""Where a fit starts: at random, or from a fit of another rank."""
 
 import numpy as np
 
-from cityrhythm.models.nmf.kernels import sweep
+from cityrhythm.models.nmf.kernels import fill_missing, sweep
 from cityrhythm.models.nmf.problem import Factors, Problem
 from cityrhythm.models.nmf.solvers import Goal, solve
 
@@ -23,6 +23,25 @@ def random_start(problem: Problem, rank: int, rng: np.random.Generator) -> Facto
     n_hours, n_locations = problem.counts.shape
     size = np.float32(rank**-0.5)
     return Factors(size * rng.random((n_hours, rank), np.float32), size * rng.random((n_locations, rank), np.float32))
+
+
+def grown_start(problem: Problem, factors: Factors, rank: int) -> Factors:
+    """Add signatures shaped like what the fit most lacks at single locations."""
+    n_new = rank - factors.rank
+    residual = factors.signatures @ factors.loadings.T
+    filled = residual.copy()
+    fill_missing(problem.counts, filled)
+    np.subtract(filled, residual, out=residual)
+    worst = np.argsort(-np.einsum("ij,ij->j", residual, residual), kind="stable")[: 4 * n_new + 4]
+    candidates, new = residual.T[worst], []
+    for _ in range(n_new):
+        lacking = np.maximum(candidates, 0)
+        shape = lacking[np.argmax(np.einsum("ij,ij->i", lacking, lacking))]
+        new.append(shape / (np.linalg.norm(shape) + np.float32(1e-12)))
+        candidates -= np.outer(np.maximum(candidates @ new[-1], 0), new[-1])
+    signatures = np.ascontiguousarray(np.column_stack([factors.signatures, *new]))
+    loadings = np.pad(factors.loadings, [(0, 0), (0, n_new)])
+    return Factors(signatures, sweep(loadings, signatures.T @ signatures, filled.T @ signatures, HANDOVER_SWEEPS))
 
 
 def reduced_start(factors: Factors, rank: int) -> Factors:

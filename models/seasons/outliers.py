@@ -14,6 +14,7 @@ MEDIAN_NOISE = 1.3  # The variance of a count less a median of earlier ones, in 
 # There are many signatures and many hours, and each is a chance of a false alarm, so their scores are discounted.
 SIGNATURE_DISCOUNT, HOUR_DISCOUNT = 0.5, 0.7
 FEWEST_EPISODE_DAYS, LONGEST_PAUSE_DAYS = 3, 3
+LONG_EPISODE_DAYS, RECOVERY_DAYS = 14, 26 * 7
 
 
 class Scores(NamedTuple):
@@ -66,6 +67,24 @@ def _deviations(levels: Levels, unit: float) -> np.ndarray:
     observed, expected = levels.observed[:, :1] + unit, levels.expected[:, :1] + unit
     changes = (levels.observed - levels.expected)[:, 1:] / np.maximum(observed, expected)
     return np.hstack([np.log(observed / expected), changes])
+
+
+def find_recoveries(scores: Scores, levels: Levels, threshold: float, unit: float = 1.0) -> np.ndarray:
+    """The days that stand out only because a long episode has moved their baseline, and that lead back from it."""
+    observed, expected = (np.log(values[:, 0] + unit) for values in levels)
+    score, recovering = scores.score, np.zeros(len(observed), bool)
+    after = 0
+    while (episodes := find_episodes(np.where(recovering, 0, score)[after:], threshold)).any():
+        days = after + np.flatnonzero(episodes == 1)
+        after = days[-1] + 1
+        if len(days) >= LONG_EPISODE_DAYS:
+            later = np.arange(after, min(after + RECOVERY_DAYS, len(score)))
+            before = expected[days[0] + (later - days[0]) % 7]  # Of the same weekday, when the episode began.
+            back = -np.sign(score[days[0]])
+            rise, beyond = back * (observed - expected)[later], back * (observed[later] - before)
+            stands_out = (back * score[later] >= threshold) & ~scores.by_pattern[later]
+            recovering[later] |= stands_out & (back * score[later] * beyond < threshold * rise)
+    return recovering
 
 
 def find_episodes(score: np.ndarray, threshold: float) -> np.ndarray:

@@ -9,6 +9,7 @@ DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 STANDS_OUT = 1.5
 PEAK = 0.55  # Hours above this share of the highest belong to the peak.
 MOST_PEAKS = 2
+LONG_HOURS = 6  # A name that spans more also says where the top is.
 
 
 def weekly_profiles(activity: np.ndarray, calendar: Calendar) -> pd.DataFrame:
@@ -30,6 +31,8 @@ def weekly_profiles(activity: np.ndarray, calendar: Calendar) -> pd.DataFrame:
 
 def name_profile(week: np.ndarray, weekend_days: tuple[int, ...] = (5, 6)) -> str:
     """ "weekday 07–09" and the like, from 7 × bins, Monday first."""
+    if not (week > 0).any():
+        return "unused"
     seen = np.flatnonzero((week == week).any(axis=1))
     week = np.nan_to_num(week)
     label, days = _busy_days(week.sum(axis=1), seen, weekend_days)
@@ -51,6 +54,8 @@ def _busy_days(totals: np.ndarray, seen: np.ndarray, weekend_days: tuple[int, ..
 
 def _busy_hours(day: np.ndarray) -> str:
     n_bins, busy = len(day), day >= PEAK * day.max()
+    if n_bins >= 24:
+        busy |= np.roll(busy, 1) & np.roll(busy, -1)  # A dip of one bin does not split a peak.
     if busy.all():
         return "all hours"
     # Start from a quiet bin, so that a peak across midnight is one run.
@@ -58,7 +63,9 @@ def _busy_hours(day: np.ndarray) -> str:
     edges = np.flatnonzero(np.diff(np.roll(busy, -shift), append=False)).reshape(-1, 2) + 1 + shift
     largest = sorted(edges.tolist(), key=lambda run: -day.take(range(*run), mode="wrap").sum())[:MOST_PEAKS]
     peaks = sorted((start % n_bins, (end - 1) % n_bins + 1) for start, end in largest)
-    return " and ".join(f"{_clock(start, n_bins)}–{_clock(end, n_bins)}" for start, end in peaks)
+    spans = " and ".join(f"{_clock(start, n_bins)}–{_clock(end, n_bins)}" for start, end in peaks)
+    is_long = n_bins >= 24 and max(end - start for start, end in largest) * 24 > LONG_HOURS * n_bins
+    return f"{spans}, peak at {_clock(int(day.argmax()), n_bins)}" if is_long else spans
 
 
 def _clock(bin_of_day: int, n_bins: int) -> str:

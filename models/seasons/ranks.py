@@ -4,7 +4,8 @@ import pandas as pd
 
 ETA = 0.01  # Only β·η matters at the optimum, so η stays fixed.
 RANKS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 50)
-WITHIN_NOISE = 0.002
+# As good as the best: within this share of its error, and of all that the grid gains. Sparse counts are mostly noise.
+OF_ERROR, OF_GAIN = 0.002, 0.01
 
 
 def default_ranks(n_hours: int, n_locations: int) -> tuple[int, ...]:
@@ -16,6 +17,8 @@ def default_ranks(n_hours: int, n_locations: int) -> tuple[int, ...]:
 def choose_point(curves: pd.DataFrame) -> tuple[int, float]:
     """The least rank, and at it the largest β, whose held-out error is as good as the best, averaged over windows."""
     errors = curves.groupby(["rank", "beta"], as_index=False)["heldout_error"].mean()
-    good = errors[errors["heldout_error"] <= errors["heldout_error"].min() * (1 + WITHIN_NOISE) + 1e-6]
+    by_rank = errors.groupby("rank")["heldout_error"].min()
+    best, gain = by_rank.min(), by_rank.iloc[0] - by_rank.min()
+    good = errors[errors["heldout_error"] <= best + min(OF_ERROR * best, OF_GAIN * gain) + 1e-6]
     rank = good["rank"].min()
     return int(rank), float(good.loc[good["rank"] == rank, "beta"].max())

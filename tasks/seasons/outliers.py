@@ -5,10 +5,11 @@ import pandas as pd
 
 from cityrhythm.models.seasons.baseline import Baseline, Levels
 from cityrhythm.models.seasons.days import divide
-from cityrhythm.models.seasons.outliers import Scores, find_episodes, score_days, score_hours
+from cityrhythm.models.seasons.outliers import Scores, find_episodes, find_recoveries, score_days, score_hours
 from cityrhythm.tasks.seasons.traffic import Traffic
 
 TOP_LOCATIONS, TOP_SIGNATURES = 10, 5
+RECOVERY = "recovery"
 
 
 def outlier_tables(
@@ -26,7 +27,7 @@ def outlier_tables(
         "outlier_days": outlier_days.assign(**_top_location(traffic, _moved(by_location, sign))),
         "outlier_locations": _largest_moves(dates, by_location, sign, traffic.locations, TOP_LOCATIONS),
         "outlier_signatures": _largest_moves(dates, by_signature, sign, signatures, TOP_SIGNATURES),
-        "outlier_hours": _hour_table(traffic, baseline, threshold),
+        "outlier_hours": _hour_table(traffic, baseline, threshold, days),
         "episodes": _episode_table(traffic, days, _moved(by_location, sign), _moved(by_signature, sign)),
     }
 
@@ -35,19 +36,22 @@ def _day_table(traffic: Traffic, baseline: Baseline, threshold: float) -> pd.Dat
     scores = score_days(baseline.days, traffic.calendar, threshold, traffic.unit)
     table = _score_columns(scores, baseline.days)
     table.insert(0, "date", traffic.calendar.dates)
-    table.insert(3, "outlier", np.abs(scores.score) >= threshold)
+    recovering = find_recoveries(scores, baseline.days, threshold, traffic.unit)
+    table.loc[recovering, "cause"] = RECOVERY
+    table.insert(3, "outlier", (np.abs(scores.score) >= threshold) & ~recovering)
     table.insert(6, "ratio", divide(table["observed"].to_numpy(), table["expected"].to_numpy(), otherwise=np.nan))
-    episodes = find_episodes(scores.score, threshold)
+    episodes = find_episodes(np.where(recovering, 0, scores.score), threshold)
     return table.assign(
         holiday=_holidays(traffic, np.arange(len(table))),
         episode=pd.Series(episodes, dtype="Int64").where(episodes > 0),
     )
 
 
-def _hour_table(traffic: Traffic, baseline: Baseline, threshold: float) -> pd.DataFrame:
+def _hour_table(traffic: Traffic, baseline: Baseline, threshold: float, by_day: pd.DataFrame) -> pd.DataFrame:
     n_bins = traffic.counts.shape[1]
     scores = score_hours(baseline.hours, traffic.calendar, threshold, traffic.unit)
-    flagged = np.flatnonzero((np.abs(scores.score) >= threshold) & (n_bins > 1))
+    recovery = by_day["score"].where(by_day["cause"] == RECOVERY, 0).to_numpy().repeat(n_bins)
+    flagged = np.flatnonzero((np.abs(scores.score) >= threshold) & (scores.score * recovery <= 0) & (n_bins > 1))
     table = _score_columns(
         Scores(*(part[flagged] for part in scores)), Levels(*(part[flagged] for part in baseline.hours))
     )
