@@ -70,7 +70,8 @@ class _Segmenter(ClusterMixin, BaseEstimator):
         sample = trips.take(np.sort(rng.permutation(eligible)[: self.max_riders]))
         seed = int(self.random_state if isinstance(self.random_state, Integral) else rng.integers(2**32))
         vocabulary = Vocabulary.of(trips, proximity, function, seed)
-        sampler = Sampler(vocabulary.encode(sample), Priors.of(vocabulary.n_words, self._betas), self.alpha, seed)
+        priors = Priors.of(vocabulary.n_words, self._betas)
+        sampler = Sampler(vocabulary.encode(sample), priors, self.alpha, seed, sample.n_riders < len(eligible))
         return _Problem(sample, len(eligible), vocabulary, sampler)
 
     def _finish(self, trips: Trips, problem: _Problem, labels: np.ndarray, trace: list[int], min_size: int) -> Self:

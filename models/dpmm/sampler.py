@@ -14,6 +14,7 @@ _MAX_COUNTS = 2**25  # words × tables. No table opens beyond it, which bounds m
 _PROPOSAL_BETA = 0.5  # Under a sparse prior, whichever half of a split first knows more words would take every rider.
 _KEPT_PER_STAGE = 0.7
 _SETTLING_SWEEPS = 6
+_SETTLED_SHARE = 0.002
 _STARTING_SWEEPS = 5
 _STARTING_SURPLUS = 8
 _CHAIN, _DISBAND, _REFINE = range(3)
@@ -27,6 +28,7 @@ class Sampler:
     priors: Priors
     alpha: float
     seed: int
+    is_sample: bool = False
 
     @cached_property
     def _order(self) -> np.ndarray:
@@ -143,14 +145,17 @@ class Sampler:
         )
         return labels
 
-    def settle(self, labels: np.ndarray, min_size: int, max_sweeps: int = _SETTLING_SWEEPS) -> np.ndarray:
-        """Move riders to their likeliest tables, opening none and keeping the minimum size."""
-        for number in range(max_sweeps):
-            before, labels = (
-                labels,
-                self.sweep(labels, Rules(min_size=min_size, greedy=True), self._rng(_REFINE, number)),
-            )
-            if np.mean(before != labels) < 0.002:
+    def settle(self, labels: np.ndarray, min_size: int) -> np.ndarray:
+        """Move riders to their likeliest tables, opening none and keeping the minimum size.
+
+        Nobody may leave a table of that size. On a sample, such a table would fall short once the others are freely
+        assigned, so there riders may leave, and a table that they leave too small is disbanded.
+        """
+        rules = Rules(min_size=1 if self.is_sample else min_size, greedy=True)
+        for number in range(_SETTLING_SWEEPS):
+            rng = self._rng(_REFINE, number)
+            before, labels = labels, self._disband_smallest(self.sweep(labels, rules, rng), min_size, 1, rng)
+            if np.mean(before != labels) < _SETTLED_SHARE:
                 break
         return labels
 

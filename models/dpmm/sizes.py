@@ -6,6 +6,7 @@ from numbers import Integral, Real
 import numpy as np
 
 _FEWEST_SAMPLED = 10
+_MARGIN_DEVIATIONS = 3
 
 
 def as_count(min_size: float, n_riders: int) -> int:
@@ -18,8 +19,11 @@ def as_count(min_size: float, n_riders: int) -> int:
 
 
 def in_sample(min_size: int, n_sampled: int, n_eligible: int) -> int:
-    """The minimum for a fit on a sample, where a segment still needs enough riders to have a shape."""
-    return min(n_sampled, max(math.ceil(min_size * n_sampled / n_eligible), min(min_size, _FEWEST_SAMPLED)))
+    """The minimum for a fit on a sample: with a margin for its luck, and enough riders to give a segment a shape."""
+    share = n_sampled / n_eligible
+    expected = min_size * share
+    safe = math.ceil(expected + _MARGIN_DEVIATIONS * math.sqrt(expected * (1 - share)))
+    return min(n_sampled, min_size, max(safe, _FEWEST_SAMPLED))
 
 
 def large_enough(sizes: np.ndarray, min_size: int) -> np.ndarray:

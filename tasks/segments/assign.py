@@ -51,7 +51,7 @@ def assign_riders(
     names = name_segments(tally.times.toarray(), (tally.origins + tally.destinations).toarray(), stations.tolist())
     chosen = choice.read_table(_SWEEP_TABLES[0]).query("selected").iloc[0]
     parameters = {key: chosen[key] for key in ("min_size", "alpha", "beta_place", "beta_time")}
-    parameters |= {"max_iter": settings.sweeps, "min_trips": settings.min_trips, "max_riders": settings.max_riders}
+    parameters |= {"max_iter": settings.sweeps, "min_trips": summary["min_trips"], "max_riders": settings.max_riders}
     write_mixture(results, mixture)
     results.write_json(RECORD, {"parameters": {**parameters, "random_state": seed}, "names": names})
     results.write_arrays(_BASELINE, baseline(tally))

@@ -19,6 +19,7 @@ from cityrhythm.tasks.segments.sweep import Setting, chain_name
 from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
 
+_COMPARED_REPEATS = 10
 _IN_SUMMARY = (
     *("setting", "places", "n_places", "min_size"),
     *("rmsstd", "rs", "ch", "ch_unweighted", "heldout_log_likelihood", "agreement"),
@@ -35,8 +36,10 @@ def evaluate_segments(work: Work, sample: Stored, sweep: Stored, readable: tuple
     work.out.write_table("segments/sweep.parquet", table)
     work.out.write_table("segments/tables_by_sweep.parquet", _traces(sweep, chosen))
     bend = table.loc[table["elbow"] & (table["setting"] == chosen["setting"]), "min_size"]
+    facts = sample.read_json("facts.json")
     summary = {
-        "n_fitted": sample.read_json("facts.json")["n_sampled"],
+        "n_fitted": facts["n_sampled"],
+        "min_trips": facts["min_trips"],
         **{key: chosen[key] for key in _IN_SUMMARY},
         "heldout_log_likelihood_pooled": scored[0][1],
         "elbow_min_size": next(iter(bend), None),
@@ -96,7 +99,8 @@ def _score_setting(sample: Stored, sweep: Stored, number: int) -> tuple[pd.DataF
         setting["places"] = "stations"
     rows = []
     for level, min_size in enumerate(plan["min_sizes"]):
-        pairs = [adjusted_rand_score(a["labels"][level], b["labels"][level]) for a, b in combinations(chains, 2)]
+        compared = [chain["labels"][level] for chain in chains[:_COMPARED_REPEATS]]
+        pairs = [adjusted_rand_score(*pair) for pair in combinations(compared, 2)]
         for repeat, chain in enumerate(chains, 1):
             shares = np.bincount(chain["labels"][level]) / trips.n_riders
             rows.append(

@@ -15,16 +15,24 @@ from cityrhythm.tasks.store import Stored
 
 _WORD_ARRAYS = ("origin", "destination", "time", "count")
 _HELDOUT_SHARE = 0.1
+_USUAL_MIN_TRIPS = 5
+_ENOUGH_RIDERS = 1000
 
 
 @step("Sample riders for segments")
-def sample_riders(work: Work, bags: Stored, min_trips: int, max_riders: int, seed: int) -> None:
-    [n_sampled] = work.map(_write_sample, [(bags, min_trips, max_riders, seed, work.out)])
+def sample_riders(work: Work, bags: Stored, min_trips: int | None, max_riders: int, seed: int) -> None:
+    n_riders = bag_facts(bags).n_riders
+    if n_riders < SMALLEST_PUBLIC_GROUP:
+        raise NotEnoughData(f"a segment needs {SMALLEST_PUBLIC_GROUP} riders, and the data has {n_riders}")
+    enough = max(min(_ENOUGH_RIDERS, n_riders // 2, max_riders), SMALLEST_PUBLIC_GROUP)
+    for fewest in [min_trips] if min_trips else range(_USUAL_MIN_TRIPS, 0, -1):
+        [n_sampled] = work.map(_write_sample, [(bags, fewest, max_riders, seed, work.out)])
+        if n_sampled >= enough:
+            break
     if n_sampled < SMALLEST_PUBLIC_GROUP:
-        hint = "; a lower segments.min_trips lets more in" if bag_facts(bags).n_riders >= SMALLEST_PUBLIC_GROUP else ""
         raise NotEnoughData(
             f"a segment needs {SMALLEST_PUBLIC_GROUP} riders with {min_trips:,} or more trips each, "
-            f"and the data has {n_sampled}{hint}"
+            f"and the data has {n_sampled}; a lower segments.min_trips lets more in"
         )
 
 
@@ -59,5 +67,5 @@ def _write_sample(bags: Stored, min_trips: int, max_riders: int, seed: int, out:
     out.write_arrays("sample.npz", {**arrays, "offsets": offsets, "stations": np.array(facts.stations)})
     out.write_table("riders.parquet", riders.to_frame("rider"))
     counts = {"n_riders": facts.n_riders, "n_eligible": round(n_eligible * facts.n_riders / n_read)}
-    out.write_json("facts.json", {**counts, "n_sampled": len(riders), "seed": seed})
+    out.write_json("facts.json", {**counts, "n_sampled": len(riders), "min_trips": min_trips, "seed": seed})
     return len(riders)

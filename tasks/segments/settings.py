@@ -44,7 +44,7 @@ class SegmentSettings(Settings):
     repeats: int = Field(default=4, ge=1, le=100)
     sweeps: int = Field(default=15, ge=1, le=10_000)
     readable: tuple[int, int] = (5, 40)
-    min_trips: int = Field(default=5, ge=1)
+    min_trips: int | None = Field(default=None, ge=1)
     max_riders: int = Field(default=20_000, ge=100, le=500_000)
 
     @model_validator(mode="after")

@@ -76,8 +76,9 @@ def run_chain(
     if vocabulary.n_words[0] == 1:  # A single community would say nothing about place.
         vocabulary = Vocabulary.of(trips)
     priors = Priors.of(vocabulary.n_words, setting.betas)
-    training = Sampler(vocabulary.encode(split_sample(sample)[0]), priors, setting.alpha, seed + (repeat << 32))
-    whole = replace(training, riders=vocabulary.encode(trips))
+    is_sample = trips.n_riders < sample.read_json("facts.json")["n_eligible"]
+    whole = Sampler(vocabulary.encode(trips), priors, setting.alpha, seed + (repeat << 32), is_sample)
+    training = replace(whole, riders=vocabulary.encode(split_sample(sample)[0]))
     tables, trace = _run_sweeps(training, n_sweeps, work.checkpoints)
     blind = list(map(training.settle, training.disband(tables, min_sizes), min_sizes))
     labels = list(map(whole.settle, blind, min_sizes))
