@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from cityrhythm.models.nmf.kernels import fill_missing
-from cityrhythm.models.nmf.problem import Factors, Problem, as_matrix, best_rows, check_values
+from cityrhythm.models.nmf.problem import Factors, Problem, as_matrix, best_rows, check_values, usual_penalty
 from cityrhythm.models.nmf.scores import hoyer_sparsity, relative_error
 from cityrhythm.models.nmf.solvers import Goal, Solver, solve
 from cityrhythm.models.nmf.starts import scouted_start
@@ -100,9 +100,12 @@ class SparseNMF(BaseEstimator):
         return np.asarray(signatures, np.float32) @ self.weights_
 
     def impute(self, counts: ArrayLike) -> np.ndarray:
-        """The counts, with each missing one estimated from the other locations in its hour."""
-        filled = self.inverse_transform(self.transform(counts))
-        fill_missing(as_matrix(counts), filled)
+        """The counts, each missing one estimated from the others in its hour. An hour with none gets zeros."""
+        matrix = self._matrix(counts)
+        # Scaled counts have a mean square of 1, so the squared relative error is about a cell's variance.
+        prior = usual_penalty(self.signatures_, self.error_**2)
+        filled = self.inverse_transform(best_rows(matrix, self.weights_.T, prior, self.scale_))
+        fill_missing(matrix, filled)
         return filled
 
     @property

@@ -199,7 +199,7 @@ def _descend(gram: np.ndarray, penalty: np.ndarray, target: np.ndarray, solution
         moved = size = 0.0
         for a in range(rank):
             curvature = gram[a, a] + penalty[a, a]
-            if target[a] <= 0 or curvature <= 0:  # Nothing that was observed speaks for this signature.
+            if curvature <= 0 or (target[a] <= 0 and penalty[a, a] == 0):  # Nothing speaks for this signature.
                 continue
             change = max(slope[a] / curvature, -solution[a])
             if change != 0:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cityrhythm.models.nmf.problem import Factors, Problem, row_blocks
-from cityrhythm.models.nmf.scores import hoyer_sparsity, relative_error
+from cityrhythm.models.nmf.problem import Factors, Problem, best_rows, row_blocks, usual_penalty
+from cityrhythm.models.nmf.scores import RowSums, hoyer_sparsity, relative_error, row_sums
 from cityrhythm.models.nmf.solvers import Goal, Solution, sketch_solver, solve
 from cityrhythm.models.nmf.starts import grown_start, random_start, reduced_start, scouted_start
 
@@ -17,7 +17,7 @@ FEW_SIGNATURES = 12
 MAX_ITER = 200
 TOLERANCE = 1e-4
 WARM_TOLERANCE = 5e-4
-LARGE = 10  # Hours and locations, for each signature of the highest rank.
+LARGE = 400  # Hours and locations.
 N_SPARE, SPARE_ITERATIONS = 2, 4
 
 
@@ -81,7 +81,7 @@ def walk_path(
     """
     problem = split.training
     problem.check_rank(max(ranks))
-    downward = min(problem.counts.shape) >= LARGE * max(ranks)
+    downward = _is_large(problem)
     ranks = sorted(set(ranks), reverse=downward)
     goals = [Goal(beta, eta, MAX_ITER, TOLERANCE) for beta in sorted(set(betas))]
     if state is None:
@@ -126,8 +126,23 @@ def _from_below(problem: Problem, neighbour: Factors, rank: int, goal: Goal, _: 
 
 
 def score_point(split: Split, solution: Solution, beta: float) -> GridPoint:
-    pair = solution.factors.signatures, solution.factors.loadings.T
-    error, heldout_error = (
-        relative_error(cells, *pair, split.training.scale) for cells in (split.training.counts, split.heldout)
-    )
-    return GridPoint(solution.factors.rank, beta, error, heldout_error, hoyer_sparsity(*pair), solution.n_iterations)
+    training, (signatures, loadings) = split.training, solution.factors
+    error = relative_error(training.counts, signatures, loadings.T, training.scale)
+    heldout_error, hoyer = heldout_sums(split, solution.factors).relative_error, hoyer_sparsity(signatures, loadings.T)
+    return GridPoint(solution.factors.rank, beta, error, heldout_error, hoyer, solution.n_iterations)
+
+
+def heldout_sums(split: Split, factors: Factors) -> RowSums:
+    """In the counts' own units. Among few locations, cells are estimated as `SparseNMF.impute` does it.
+
+    The plain product is arbitrary there whenever the one location that shows a signature is held out.
+    """
+    training, (signatures, loadings) = split.training, factors
+    if not _is_large(training):
+        noise = row_sums(training.counts, signatures, loadings.T).error.sum() / training.n_observed
+        signatures = best_rows(training.counts, loadings, usual_penalty(signatures, noise))
+    return row_sums(split.heldout, signatures, loadings.T, training.scale)
+
+
+def _is_large(problem: Problem) -> bool:
+    return min(problem.counts.shape) >= LARGE

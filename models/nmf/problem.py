@@ -164,3 +164,12 @@ def best_rows(matrix: np.ndarray, basis: np.ndarray, penalty: np.ndarray, scale:
         observed = block == block
         result[rows] = solve_rows(observed, basis, whole, penalty, np.fmax(block, 0, out=block) @ projection)
     return result
+
+
+def usual_penalty(signatures: np.ndarray, noise: float) -> np.ndarray:
+    """For `best_rows`: a Gaussian prior that signatures rise and fall together as they did in the fitted hours.
+
+    It settles a signature in an hour when the few locations that show it are missing. `noise` is a cell's variance.
+    """
+    moments = signatures.T.astype(float) @ signatures / max(np.count_nonzero(signatures.any(axis=1)), 1)
+    return noise * np.linalg.inv(moments + np.diag(1e-4 * np.diag(moments) + 1e-12))

@@ -17,6 +17,12 @@ class RowSums(NamedTuple):
     level: np.ndarray  # fit
     energy: np.ndarray  # fit²
 
+    @property
+    def relative_error(self) -> float:
+        if not self.squares.any():
+            raise ValueError("A relative error needs an observed count above zero.")
+        return float(np.sqrt(self.error.sum() / self.squares.sum()))
+
 
 def row_sums(counts: ArrayLike, signatures: ArrayLike, weights: ArrayLike, scale: ArrayLike = 1.0) -> RowSums:
     """Counts and fit are first multiplied by `scale`, which may have one value a location."""
@@ -32,10 +38,7 @@ def row_sums(counts: ArrayLike, signatures: ArrayLike, weights: ArrayLike, scale
 
 def relative_error(counts: ArrayLike, signatures: ArrayLike, weights: ArrayLike, scale: ArrayLike = 1.0) -> float:
     """‖counts − signatures @ weights‖ / ‖counts‖ over the cells that are not NaN."""
-    sums = row_sums(counts, signatures, weights, scale)
-    if not sums.squares.any():
-        raise ValueError("A relative error needs an observed count above zero.")
-    return float(np.sqrt(sums.error.sum() / sums.squares.sum()))
+    return row_sums(counts, signatures, weights, scale).relative_error
 
 
 def hoyer_sparsity(signatures: ArrayLike, weights: ArrayLike) -> float | None:

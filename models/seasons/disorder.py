@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from cityrhythm.models.nmf.path import MAX_ITER, TOLERANCE, hold_out
+from cityrhythm.models.nmf.path import MAX_ITER, TOLERANCE, heldout_sums, hold_out
 from cityrhythm.models.nmf.problem import Factors, Problem, row_blocks
-from cityrhythm.models.nmf.scores import row_sums
 from cityrhythm.models.nmf.solvers import Goal, solve
 from cityrhythm.models.nmf.starts import scouted_start
 from cityrhythm.models.seasons.days import divide
@@ -57,10 +56,9 @@ def _cross_validate(counts: np.ndarray, recipe: Recipe) -> np.ndarray:
     """3 × hours: the held-out cells' squared error, sum of squares and sum."""
     sums = np.zeros((3, len(counts)))
     for fold in range(min(N_FOLDS, -(-ENOUGH_HELD_OUT * N_FOLDS // counts.size))):
-        training, heldout = hold_out(counts, recipe.seed, fold, N_FOLDS, balanced=recipe.balanced)
-        signatures, loadings = recipe.fit(training)
-        found = row_sums(heldout, signatures, loadings.T, training.scale)
-        sums += found.error, found.squares, np.nansum(heldout * training.scale, axis=1, dtype=float)
+        split = hold_out(counts, recipe.seed, fold, N_FOLDS, balanced=recipe.balanced)
+        found = heldout_sums(split, recipe.fit(split.training))
+        sums += found.error, found.squares, np.nansum(split.heldout * split.training.scale, axis=1, dtype=float)
     return sums
 
 
