@@ -86,8 +86,8 @@ class Outliers(Section):
         )
         threshold = f"{number(self.summary['outlier_threshold'])} standard deviations"
         if not n_flagged:
-            detail = f"None was {threshold} from the same weekday in the weeks before."
-            return Finding(f"None of the {count(n_days, 'day')} was abnormal.", detail)
+            detail = f"Each was within {threshold} of the same weekday in the weeks before."
+            return Finding(f"No day was abnormal, of the {whole(n_days)} that could be scored.", detail)
         headline = f"{whole(n_flagged)} of {count(n_days, 'day')} {'was' if n_flagged == 1 else 'were'} abnormal"
         if n_holidays:
             headline += f", including {count(n_holidays, 'public holiday')}"
