@@ -140,7 +140,7 @@ def check_values(matrix: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
 
 
 def row_blocks(matrix: np.ndarray) -> Iterator[slice]:
-    height = TILE * max(1, round(BLOCK_CELLS / matrix.shape[1] / TILE))
+    height = TILE * max(1, round(BLOCK_CELLS / max(matrix.shape[1], 1) / TILE))
     return (slice(first, first + height) for first in range(0, len(matrix), height))
 
 

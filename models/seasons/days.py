@@ -19,7 +19,7 @@ class Calendar:
 
     @cached_property
     def weekday(self) -> np.ndarray:
-        return self.dates.dayofweek.to_numpy()
+        return self.dates.day_of_week.to_numpy()
 
     @cached_property
     def is_weekend(self) -> np.ndarray:

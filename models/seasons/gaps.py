@@ -11,7 +11,7 @@ from cityrhythm.models.seasons.days import Calendar, as_hours, divide
 
 IMPLAUSIBLE = 16.0  # A run of zeros is masked when its chance is under exp(−16), about one in nine million.
 SHORTEST_ZEROS_DAYS = 0.25
-LONGEST_HOLIDAY_DAYS = 3
+LONGEST_HOLIDAY_DAYS = LONGEST_HABIT_DAYS = 3
 EVERYWHERE = -1
 
 # What a cell does to a run.
@@ -75,8 +75,21 @@ def _implausible_zeros(counts: np.ndarray, calendar: Calendar, unit: float) -> I
     hours = as_hours(counts)
     states = np.where(np.isnan(hours), BRIDGES, (hours == 0).view(np.int8))
     for location, start, end, n_zeros in _find_runs(states, as_hours(_surprise(counts, expected, unit)), IMPLAUSIBLE):
-        if n_zeros >= SHORTEST_ZEROS_DAYS * n_bins and not _is_holiday(start, end, n_bins, calendar):
+        if n_zeros < SHORTEST_ZEROS_DAYS * n_bins or _is_holiday(start, end, n_bins, calendar):
+            continue
+        if not _is_habit(hours[:, location], start, end, n_bins, unit):
             yield Gap(location, start, end, "zeros")
+
+
+def _is_habit(hours: np.ndarray, start: int, end: int, n_bins: int, unit: float) -> bool:
+    """Whether a short run's hours are quiet in the two weeks before or after it too: nights change with the season."""
+    if end - start > LONGEST_HABIT_DAYS * n_bins:
+        return False
+    for weeks in (-2, -1), (1, 2):
+        same = np.add.outer(np.multiply(weeks, 7 * n_bins), np.arange(start, end))
+        if same.min() >= 0 and same.max() < len(hours) and hours[same].sum() / unit < IMPLAUSIBLE:
+            return True
+    return False
 
 
 def _is_holiday(start: int, end: int, n_bins: int, calendar: Calendar) -> bool:

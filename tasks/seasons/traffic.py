@@ -127,7 +127,8 @@ def _declared(work: Work, closures: Sequence[Closure], traffic: Traffic) -> Iter
 
 def _masked_table(traffic: Traffic, gaps: list[Gap], seen: np.ndarray) -> pd.DataFrame:
     listed = [gap for gap in gaps if gap.location == EVERYWHERE or seen[gap.location] or gap.reason == "declared"]
-    listed += [Gap(int(column), 0, len(traffic.hours), "never observed") for column in np.flatnonzero(~seen)]
+    unexplained = set(np.flatnonzero(~seen).tolist()) - {gap.location for gap in listed}
+    listed += [Gap(column, 0, len(traffic.hours), "never observed") for column in unexplained]
     table = pd.DataFrame(listed, columns=list(Gap._fields))
     table = table.astype({"location": int, "start": int, "end": int, "reason": str}).sort_values(["location", "start"])
     start, end = table["start"].to_numpy(), table["end"].to_numpy()
