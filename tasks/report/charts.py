@@ -14,7 +14,7 @@ from cityrhythm.tasks.report.palette import BLUE, COLOURS, FAINT, INK, MUTED, RU
 
 Spec = dict[str, Any]
 
-PANEL_WIDTH, WIDE = 330, 420
+PANEL_WIDTH, WIDE = 330, 380
 LEAST_SPAN = 0.1
 THEME: Spec = {
     "font": "Helvetica, Arial, sans-serif",

@@ -46,11 +46,15 @@ class Disorder(Section):
     def key_charts(self) -> list[Chart | None]:
         return [self.ranking(self.windows)]
 
+    def has_clear_lead(self, table: pd.DataFrame) -> bool:
+        """Whether few enough share first place to be worth naming."""
+        return bool((table["rank"] == 1).sum() <= min(MOST_LISTED, len(table) // 2))
+
     def ranking(self, table: pd.DataFrame, most: int = MOST_RANKED, width: int = charts.WIDE) -> Chart | None:
         if len(table) < 2:
             return None
         rows = table[["disorder", "low", "high"]].assign(
-            label=table["window"].map(sentence), stressed=(table["rank"] == 1) & (table["rank"].max() > 1)
+            label=table["window"].map(sentence), stressed=(table["rank"] == 1) & self.has_clear_lead(table)
         )
         x = axis("disorder", "Disorder, with its 95% interval", format="~%", zero=True)
         return charts.ranking(rows.head(most), x, "Disorder, least regular first", width)
@@ -58,7 +62,7 @@ class Disorder(Section):
     def _finding(self, table: pd.DataFrame, opening: str) -> Finding:
         rows = records(table)
         first, last, leaders = rows[0], rows[-1], [row["window"] for row in rows if row["rank"] == 1]
-        is_clear = len(leaders) <= min(MOST_LISTED, len(rows) // 2)
+        is_clear = self.has_clear_lead(table)
         if len(leaders) == 1:
             headline = f"{first['window']} is the least regular {self.noun}."
         elif is_clear:
@@ -70,7 +74,7 @@ class Disorder(Section):
         if len(leaders) == len(rows):
             detail += " The gap is too small or too uncertain to call."
         elif not is_clear:
-            detail += f" The top {len(leaders)} cannot be told apart."
+            detail += f" Any of {len(leaders)} could be the least regular."
         interest = Interest.MAIN if is_clear else Interest.MINOR
         return Finding(sentence(opening + headline), detail, self.ranking(table, MOST_IN_LEAD, LEAD_WIDTH), interest)
 

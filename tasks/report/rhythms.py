@@ -17,7 +17,7 @@ from cityrhythm.tasks.report.wording import clock, count, listed, percent, sente
 
 WHOLE, OTHERS = "Whole period", "Others"
 PEAK_PROMINENCE = 0.1
-EVEN_WEEK = 0.9
+EVEN_WEEK, NECK_AND_NECK = 0.9, 0.95
 FEWEST_DAYS_FOR_WEEK = 14
 MOST_IN_LEAD = 5
 
@@ -73,7 +73,9 @@ class Rhythms(Section):
         top, place, n_places = shares.head(MOST_IN_LEAD), self.results.place, len(self.results.stations)
         names, n_for_half = self.results.names(top.index), 1 + (shares.cumsum() < 0.5).sum()
         detail = f"Half of all traffic is at {n_for_half:,} of the {count(n_places, place)}, with any gaps filled in."
-        headline = f"The busiest {place} is {names[0]}, with {percent(top.iloc[0])} of traffic."
+        if top.iloc[1] > NECK_AND_NECK * top.iloc[0]:
+            detail = f"{names[1]} is about as busy. {detail}"
+        headline = f"The busiest {place} is {names[0]}, with about {percent(top.iloc[0])} of traffic."
         return [Finding(headline, detail, Bars.of_shares(names, top), Interest.MINOR)]
 
     def key_charts(self) -> list[Chart | None]:
