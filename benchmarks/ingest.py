@@ -25,7 +25,7 @@ from cityrhythm.tasks.steps import Runner
 from cityrhythm.tasks.store import Store
 from cityrhythm.tasks.study import load_study
 
-RIDERS_FOR_20_MILLION = 150_000
+RIDERS_FOR_20_MILLION = 160_000
 PEER = "DuckDB, CSV to Parquet"
 
 

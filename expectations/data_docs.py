@@ -11,11 +11,17 @@ from great_expectations.render.view import DefaultJinjaPageView
 from cityrhythm.expectations.rules import Rule
 from cityrhythm.expectations.suites import expectation, private_context
 
-_FROM_THE_INTERNET = re.compile(r"<script\b.*?</script>|<(link|img)\b[^>]*>|<style\b.*?</style>|<!--.*?-->", re.DOTALL)
+_FROM_THE_INTERNET = re.compile(
+    r"<script\b.*?</script>|<(link|img)\b[^>]*>|<style\b.*?</style>|<!--.*?-->|</?a\b[^>]*>", re.DOTALL
+)
 _STYLE = """<style>
 body { font: 16px/1.45 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
 table { border-collapse: collapse; width: 100%; table-layout: fixed }
 td, th { border-bottom: 1px solid #ddd; padding: .4rem; text-align: left; vertical-align: top }
+h5, h6 { font-size: 1.1rem; margin: 1.5rem 0 0 }
+th:first-child { width: 5rem }
+.fa-check-circle::before { content: "\\2713"; color: #07a }
+.fa-times::before { content: "\\2717"; color: #c40 }
 nav, footer, button, .modal, .col-lg-2, [id$=-content-block-3] { display: none }
 </style>"""
 

@@ -153,14 +153,15 @@ def _travel(inventory: Inventory, zone: str) -> Travel:
 
 
 def _intervals(inventory: Inventory) -> dict[int, Interval]:
-    intervals = {}
+    intervals: dict[int, Interval] = {}
     for number, section in enumerate(inventory.sources):
         if not isinstance(source := section.reading.source, CountSource):
             continue
         parts: dict[tuple[int, str], list[Clocks]] = {}
         for batch in inventory.batches:
             if batch.pile.source == number:
-                clocks = Clocks(**batch.pile.folder.read_arrays(batch.file("clocks.npz")))
+                stored = batch.pile.folder.read_arrays(batch.file("clocks.npz"))
+                clocks = Clocks(stored["minutes"], bool(stored["has_0"]), bool(stored["has_24"]))
                 parts.setdefault((batch.pile.sheet, batch.sheet_name), []).append(clocks)
         sheets = {sheet: Clocks.together(clocks) for sheet, clocks in parts.items()}
         if sheets:

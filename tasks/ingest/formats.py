@@ -2,6 +2,7 @@
 
 import bz2
 import codecs
+import errno
 import gzip
 import io
 import lzma
@@ -40,6 +41,7 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     codecs.BOM_UTF16_BE: lambda stream: pa.transcoding_input_stream(pa.PythonFile(stream, "r"), "utf-16", "utf-8"),
 }
 _DAMAGE = (EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid, CalamineError)
+_OF_THE_FILE = (None, errno.EINVAL)  # A damaged zip makes its reader seek before the start.
 _NOT_TABLES = {".pdf", ".md", ".html", ".json", ".xml", ".doc", ".docx", ".png", ".jpg"}
 _MAX_NESTING = 4
 _BATCH_CELLS = 4_000_000
@@ -97,8 +99,12 @@ def open_sheets(
         if isinstance(error, PermissionError):
             raise StudyError(f"{file.name}: no permission to read it.") from None
         # The system's own faults, such as a full disk or a lost connection, are not the file's.
-        if isinstance(error, ConnectionError | TimeoutError) or getattr(error, "errno", None):
+        if isinstance(error, ConnectionError | TimeoutError) or getattr(error, "errno", None) not in _OF_THE_FILE:
             raise
+        if "Cell limit exceeded" in str(error):
+            raise StudyError(
+                f"{file.name}: a worksheet spans too many cells. Clear stray ones, or save it as CSV."
+            ) from None
         raise StudyError(f"{file.name}: the file is damaged, locked or cut short. Export or fetch it again.") from None
 
 
@@ -208,7 +214,7 @@ def _as_text(column: pa.Array) -> pa.Array:
 def _workbook(stream: IO[bytes], name: str, request: _Request) -> Iterator[Sheet]:
     workbook = CalamineWorkbook.from_filelike(stream)
     for title in filter(request.wants, workbook.sheet_names):
-        sheet = workbook.get_sheet_by_name(title)
+        sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
         if sheet.start is not None:
             yield _worksheet(sheet, f"{name}/{title}" if len(workbook.sheet_names) > 1 else name, request.expected)
 

@@ -24,6 +24,7 @@ from cityrhythm.tasks.store import Stored
 
 SAMPLED_ONE_IN = 1024
 
+_MOST_RECORDS = 1_000_000
 _READERS: dict[str, Callable[[Rows, Any], Records]] = {"trips": read_trips, "taps": read_taps, "counts": read_counts}
 
 
@@ -74,7 +75,8 @@ def read_share(
     times = TimeReader(reading.timezone, DayOrder(source.day_first, dict(orders)), source.time_format)
     with open_sheets(file, expected_columns(source), source, spans) as sheets:
         for sheet, layout in usable_sheets(sheets, source, skipped):
-            for batch in filter(len, sheet.batches()):
+            n_rows = _MOST_RECORDS // max(len(layout.locations), 1)
+            for batch in (some for block in sheet.batches() for some in block.in_slices(n_rows)):
                 rows = Rows(batch, sheet, layout, reading, times)
                 records = _READERS[source.kind](rows, source)
                 batches.append(_store(work.out, str(len(batches)), rows, records))
@@ -119,7 +121,7 @@ def _wrongly_assumed(jobs: Sequence[tuple], shares: Sequence[Stored]) -> dict[in
         if share["votes"]:
             by_file.setdefault(share["file"], []).append(number)
     votes = {name: add_votes(found[number]["votes"] for number in numbers) for name, numbers in by_file.items()}
-    corrected = {}
+    corrected: dict[int, dict[str, bool]] = {}
     for name, numbers in by_file.items():
         orders = settle(votes[name], votes.values(), name, jobs[numbers[0]][1].source.kind)
         corrected |= {number: orders for number in numbers if not found[number]["assumed"].items() <= orders.items()}

@@ -40,7 +40,7 @@ def read_counts(rows: Rows, source: CountSource) -> Records:
     if rows.layout.locations:
         missing |= np.repeat(_columns_of_words(rows, value, missing), n_rows)
     selected = rows.open.copy()
-    rows.exclude(missing.reshape(-1, n_rows).all(axis=0), "the count is missing")
+    rows.exclude(np.logical_and.reduce(missing.reshape(-1, n_rows)), "the count is missing")
     facts = {fact: known[row_of] for fact, known in rows.common_facts(local).items()} | {
         "has_location": values.mask(location.is_valid()),
         "minutes": np.where(minutes == 0, UNKNOWN, minutes)[row_of],
@@ -110,7 +110,11 @@ def _cells(rows: Rows) -> tuple[pa.DictionaryArray, np.ndarray, pa.Array]:
     rows.exclude(nowhere, NO_STATION)
     rows.limit_locations("location", location)
     text = pa.concat_arrays([rows.text(MEASURES[number]) for number in measures])
-    return location.take(np.tile(np.arange(n_rows), len(measures))), np.repeat(np.int8(measures), n_rows), text
+    return (
+        location.take(np.tile(np.arange(n_rows), len(measures))),
+        np.repeat(np.array(measures, np.int8), n_rows),
+        text,
+    )
 
 
 def _columns_of_words(rows: Rows, value: np.ndarray, missing: np.ndarray) -> np.ndarray:

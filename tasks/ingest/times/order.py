@@ -64,6 +64,6 @@ def settle(own: Votes, others: Iterable[Votes], where: str, kind: str) -> dict[s
 
 
 def _verdicts(cast: Sequence[int]) -> set[bool]:
-    return {
-        first for first, ours, theirs in ((True, *cast[:2]), (False, *cast[1::-1])) if ours * _CLEAR_MAJORITY > theirs
-    }
+    """The orders that have more than a few typing errors' worth of rows."""
+    votes = {True: cast[0], False: cast[1]}
+    return {day_first for day_first in votes if votes[day_first] * _CLEAR_MAJORITY > votes[not day_first]}
