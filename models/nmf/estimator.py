@@ -51,7 +51,7 @@ class SparseNMF(BaseEstimator):
         self,
         n_components: int = 10,
         *,
-        beta: float = 0.01,
+        beta: float = 0.001,
         eta: float = 0.01,
         balanced: bool = False,
         solver: Solver = "hals",

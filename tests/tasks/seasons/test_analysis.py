@@ -1,12 +1,9 @@
-import shutil
 from datetime import date
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from cityrhythm.flows.ingest import ingest
-from cityrhythm.flows.seasons import fit_seasons
 from cityrhythm.models.matching import match_rows
 from cityrhythm.models.nmf import path
 from cityrhythm.models.simulator import simulate_counts
@@ -16,8 +13,6 @@ from cityrhythm.tasks.seasons import grid
 from cityrhythm.tasks.seasons.stored import component_profiles, load_model
 from cityrhythm.tasks.steps import Runner
 from cityrhythm.tasks.store import Store
-from cityrhythm.tasks.study import load_study
-from tests.command import ROOT
 from tests.tasks.seasons.studies import Analysed, canonical, count_rows
 
 QUICK = {"ranks": [2, 3], "betas": 0.001}
@@ -164,22 +159,16 @@ def test_an_update_advises_a_refit_for_new_patterns_or_new_locations(run):
     assert analysed(run, wide.add_prefix("renamed"), first, seasons=QUICK).summary["drift"]["unknown_share"] == 1
 
 
-def example(name, run, real_data, tmp_path):
-    (tmp_path / "data").symlink_to(real_data)
-    study = load_study(shutil.copy(ROOT / "deployments" / "studies" / f"{name}.toml", tmp_path))
-    return fit_seasons(run, study, ingest(run, study)) / "results/seasons"
-
-
-def test_mibici_flags_its_holidays_and_the_hurricane(run, real_data, tmp_path):
-    outliers = example("mibici", run, real_data, tmp_path).read_table("outlier_days.parquet").set_index("date")
+def test_mibici_flags_its_holidays_and_the_hurricane(mibici_run):
+    outliers = Folder(f"{mibici_run}/seasons").read_table("outlier_days.parquet").set_index("date")
     known = outliers.loc[pd.to_datetime(["2015-03-16", "2015-10-23", "2015-12-25"])]
     assert known["direction"].tolist() == ["low"] * 3
     assert known["holiday"].notna().tolist() == [True, False, True]
     assert len(outliers) < 36.5
 
 
-def test_auckland_shows_its_lockdown_and_dead_sensors(run, real_data, tmp_path):
-    results = example("auckland", run, real_data, tmp_path)
+def test_auckland_shows_its_lockdown_and_dead_sensors(auckland_run):
+    results = Folder(f"{auckland_run}/seasons")
     episodes = results.read_table("episodes.parquet").query("first_day <= '2020-03-26' and last_day >= '2020-04-15'")
     assert episodes["direction"].tolist() == ["low"]
     assert results.read_table("masked.parquet").query("station == '107 Quay Street'")["days"].max() >= 1065
