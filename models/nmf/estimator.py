@@ -120,7 +120,8 @@ class SparseNMF(BaseEstimator):
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], **parameters: Any) -> Self:
         model = cls(**parameters)
-        vars(model).update({name: arrays[name] if arrays[name].ndim else arrays[name].item() for name in FITTED})
+        for name in FITTED:
+            setattr(model, name, arrays[name] if arrays[name].ndim else arrays[name].item())
         return model
 
     def _check_parameters(self) -> None:

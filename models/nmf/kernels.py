@@ -19,9 +19,9 @@ def survey(counts: np.ndarray, by_row: np.ndarray, by_column: np.ndarray) -> tup
         for column in range(counts.shape[1]):
             value = np.float64(counts[row, column])
             observed = value == value
-            seen += observed
+            seen += int(observed)
             by_column[column] += observed
-            n_negative += value < 0
+            n_negative += int(value < 0)
             squares += value * value if observed else 0.0
         by_row[row] = seen
     return squares, n_negative
@@ -38,7 +38,7 @@ def fill_missing(counts: np.ndarray, fitted: np.ndarray) -> float:
             value = value if value == value else estimate
             error += (value - estimate) * (value - estimate)
             fitted[row, column] = value
-        total += error
+        total += float(error)
     return total
 
 
@@ -48,9 +48,9 @@ def sum_rows(counts: np.ndarray, fitted: np.ndarray, scale: np.ndarray, sums: np
     for row in range(counts.shape[0]):
         error = squares = level = energy = 0.0
         for column in range(counts.shape[1]):
-            value, estimate = np.float64(counts[row, column]), np.float64(fitted[row, column])
-            observed = value == value
-            value, estimate = value * scale[column] if observed else 0.0, estimate * scale[column] if observed else 0.0
+            observed = counts[row, column] == counts[row, column]
+            value = counts[row, column] * scale[column] if observed else 0.0
+            estimate = fitted[row, column] * scale[column] if observed else 0.0
             error += (value - estimate) * (value - estimate)
             squares += value * value
             level += estimate

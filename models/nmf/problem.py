@@ -116,7 +116,7 @@ def as_matrix(counts: ArrayLike) -> np.ndarray:
     if hasattr(counts, "to_numpy"):
         counts = counts.to_numpy(dtype=np.float32, na_value=np.nan)
     elif isinstance(counts, np.ma.MaskedArray):
-        counts = counts.astype(np.float32).filled(np.nan)
+        counts = np.ma.filled(counts.astype(np.float32), np.nan)
     elif issparse(counts):
         counts = counts.astype(np.float32).toarray()  # type: ignore[union-attr]
     with np.errstate(over="ignore"):

@@ -118,6 +118,6 @@ def _reference_totals(counts: np.ndarray, filled: np.ndarray, references: np.nda
                 if references[day, number] != NONE:
                     earlier, total = filled[references[day, number], hour], 0.0
                     for location in range(n_locations):
-                        total += earlier[location] if today[location] == today[location] else np.float32(0)
+                        total += earlier[location] if today[location] == today[location] else 0.0
                     totals[day, hour, number] = total
     return totals

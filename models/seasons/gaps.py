@@ -34,7 +34,7 @@ def mask_gaps(counts: np.ndarray, calendar: Calendar, declared: Sequence[Gap] = 
     """
     hours = as_hours(counts)
     listed = np.zeros(hours.shape, bool)
-    gaps = []
+    gaps: list[Gap] = []
 
     def mask(found: Sequence[Gap]) -> None:
         for gap in found:
@@ -43,7 +43,7 @@ def mask_gaps(counts: np.ndarray, calendar: Calendar, declared: Sequence[Gap] = 
         gaps.extend(found)
 
     mask(declared)
-    mask(list(_without_data(counts, calendar, listed.all(axis=1), unit)))
+    mask(list(_without_data(counts, calendar, np.asarray(listed.all(axis=1)), unit)))
     mask(list(_implausible_zeros(counts, calendar, unit)))
     states = np.where(listed, BRIDGES, np.isnan(hours).view(np.int8))
     missing = _find_runs(states, np.ones_like(hours), float(counts.shape[1]))

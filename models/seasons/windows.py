@@ -61,7 +61,7 @@ def _grouped(seasons: Iterable[str], years: list[str] | None, fewest_weeks: int)
 
 def compare_windows(counts: np.ndarray, windows: list[Window]) -> Comparison:
     observed = _observed_shares(counts)
-    busy = (counts > 0).any(axis=1)
+    busy = np.asarray((counts > 0).any(axis=1))
     weeks = {window.name: _whole_weeks(window.days, observed.max(axis=1)) for window in windows}
     reasons = {
         window.name: f"{len(weeks[window.name])} whole weeks with data; it needs {window.fewest_weeks}"

@@ -18,7 +18,7 @@ def outlier_tables(
     days = _day_table(traffic, baseline, threshold).assign(misfit=misfit)
     flagged = np.flatnonzero(days["outlier"])
     dates, sign = days["date"].to_numpy()[flagged], np.sign(days["score"].to_numpy()[flagged])
-    by_location = _stacked([baseline.by_location(day) for day in flagged], len(traffic.locations))
+    by_location = _stacked([baseline.by_location(day) for day in flagged.tolist()], len(traffic.locations))
     by_signature = Levels(*(np.nan_to_num(values[flagged, 1:]) for values in baseline.days))
     signatures = pd.DataFrame({"signature": np.arange(1, by_signature.observed.shape[1] + 1)})
     outlier_days = days.iloc[flagged].drop(columns=["outlier", "misfit"])
