@@ -6,6 +6,7 @@ from typing import Any, Literal
 from cityrhythm.flows.preflight import check_choices, open_study
 from cityrhythm.flows.server import prefect_server
 from cityrhythm.tasks.errors import StudyError
+from cityrhythm.tasks.ingest.errors import ValidationFailed
 from cityrhythm.tasks.results.runs import Run, open_run
 from cityrhythm.tasks.watch.terminal import say, showing
 
@@ -17,7 +18,10 @@ def run_once(flow_name: Literal["run_study", "update_study"], path: str, out: st
     with prefect_server():
         from cityrhythm.flows import pipeline
 
-        getattr(pipeline, flow_name)(study.url, output.folder.url, **choices)
+        try:
+            getattr(pipeline, flow_name)(study.url, output.folder.url, **choices)
+        except ValidationFailed as failure:
+            raise StudyError(f"{failure}\nAll bad rows are in {failure.folder}/quarantine.csv.") from None
     _tell(open_run(output.folder.url))
 
 

@@ -41,33 +41,40 @@ def say_once(message: str) -> None:
 @contextmanager
 def showing(title: str) -> Iterator[Callable[[float], None]]:
     """Show that something is under way. Yields a function that takes the share done."""
-    started, ended = time.monotonic(), threading.Event()
-    shares = [0.0]
+    started = time.monotonic()
 
     def advance(share: float) -> None:
-        shares[0] = share
         if share:
             _bars.update(bar, total=1, completed=min(share, 0.99))
-
-    def keep_logging() -> None:
-        while not ended.wait(_LOG_LINE_SECONDS * (1 + (time.monotonic() - started) // 60)):
-            say(f"  ...   {title}, {time.monotonic() - started:.0f} s" + (f", {shares[0]:.0%}" if shares[0] else ""))
 
     with _changing:
         bar = _bars.add_task(title, total=None)
         if _console.is_interactive:
             _bars.start()
         else:
-            threading.Thread(target=keep_logging, daemon=True).start()
+            _start_logging()
     try:
         yield advance
     finally:
-        ended.set()
         with _changing:
             _bars.remove_task(bar)
             if _console.is_interactive and not _bars.tasks:
                 _bars.stop()
     say(f"done    {title} ({time.monotonic() - started:.1f} s)")
+
+
+@cache
+def _start_logging() -> None:
+    """A log has no bars, so a line now and then names what is under way, less often the longer it takes."""
+
+    def keep_logging() -> None:
+        while True:
+            time.sleep(_LOG_LINE_SECONDS * (1 + max((bar.elapsed or 0 for bar in _bars.tasks), default=0) // 60))
+            if bars := _bars.tasks:
+                names = (bar.description + (f" {bar.completed:.0%}" if bar.total else "") for bar in bars)
+                say(f"  ...   {'; '.join(names)}")
+
+    threading.Thread(target=keep_logging, daemon=True).start()
 
 
 class ShownRunner(Runner):
