@@ -17,20 +17,30 @@ METHODS = ("predictor", "own_history", "topics_alone", "popular")
 # The core and the weights are learned anew when these shares of all trips have begun.
 _RELEARN_AT = (0.05, 0.25, 0.6)
 _LESSONS_PER_PERIOD = 6_000
+# New riders would be too rare among those to learn about.
+_FIRST_TRIP_LESSONS = 600
+_MOST_TESTED = 100_000
 _MOST_FIRST_TRIPS = 5_000
 
 
-def backtest(log: TripLog, stations: pd.Index, seed: int, most_tested: int = 100_000) -> tuple[Predictor, pd.DataFrame]:
+def backtest(log: TripLog, stations: pd.Index, seed: int) -> tuple[Predictor, pd.DataFrame]:
     """The predictor learned from the whole log, and how it and the baselines did on the way there.
 
     Each rider's last fifth of trips is tested, and their first trip. Every method is told of the trips that had ended
     when the tested one began, and is fitted on no others.
     """
-    rng, flows = np.random.default_rng(seed), Flows.of_log(log, len(stations))
-    whole = log.destination != UNKNOWN
+    rng, whole = np.random.default_rng(seed), log.destination != UNKNOWN
     position, length = np.arange(len(whole)) - log.first, np.bincount(log.first)[log.first]
-    late = _some(whole & (position >= length - length // 5), most_tested, rng)
-    tested = late | _some(whole & (position == 0), _MOST_FIRST_TRIPS, rng)
+    late = _some(whole & (position >= length - length // 5), _MOST_TESTED, rng)
+    predictor, places = places_of_truth(
+        log, stations, late | _some(whole & (position == 0), _MOST_FIRST_TRIPS, rng), seed
+    )
+    return predictor, _accuracy(log, places, late)
+
+
+def places_of_truth(log: TripLog, stations: pd.Index, tested: np.ndarray, seed: int) -> tuple[Predictor, pd.DataFrame]:
+    """The final predictor, and for each `tested` row and method, how many stations it put before the true one."""
+    rng, flows, whole = np.random.default_rng([seed, 1]), Flows.of_log(log, len(stations)), log.destination != UNKNOWN
     limits = np.iinfo(np.int64)
     cuts = [limits.min, *np.unique(np.quantile(log.start, _RELEARN_AT, method="lower")), limits.max]
 
@@ -38,13 +48,14 @@ def backtest(log: TripLog, stations: pd.Index, seed: int, most_tested: int = 100
     for begin, end in pairwise(cuts):
         during = (begin <= log.start) & (log.start < end)
         taught = _some(whole & during, _LESSONS_PER_PERIOD, rng)
+        taught |= _some(whole & during & (log.first == np.arange(len(whole))), _FIRST_TRIP_LESSONS, rng)
         for choices in list_choices(log, np.flatnonzero(taught | tested & during), flows, topics):
             outcomes.append(_judge(log, choices, topics, weights)[tested[choices.rows]])
             lessons.add(log, choices, taught[choices.rows])
         if (ended := whole & (log.known <= end)).any():
             core = fit_core(log.bags(ended, stations), seed).learner_
             topics, weights = core.topics, lessons.learn(ended, weights)
-    return Predictor(core, weights), _accuracy(log, pd.concat(outcomes).sort_index(), late)
+    return Predictor(core, weights), pd.concat(outcomes).sort_index()
 
 
 class _Lessons:
@@ -73,7 +84,7 @@ def _some(mask: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _judge(log: TripLog, choices: Choices, topics: Topics, weights: np.ndarray) -> pd.DataFrame:
-    """For each trip and method, how many stations it put before the true one, up to 3."""
+    """Places past the third are not told apart."""
     truth = log.destination[choices.rows]
 
     def place_in(best: np.ndarray) -> np.ndarray:

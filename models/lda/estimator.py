@@ -69,6 +69,8 @@ class TensorLDA(BaseEstimator):
         objective_: the objective per trip at each pass.
     """
 
+    learner_: Learner
+
     def __init__(
         self,
         n_topics: tuple[int, int, int] = (10, 10, 4),

@@ -52,8 +52,8 @@ class Learner:
     settled: Statistics | None = None
 
     @classmethod
-    def start(cls, trips: Trips, shape: tuple[int, int, int], seed: int) -> Self:
-        topics = first_topics(trips, shape, np.random.default_rng(seed))
+    def start(cls, trips: Trips, shape: tuple[int, int, int], seed: int, like: Topics | None = None) -> Self:
+        topics = first_topics(trips, shape, np.random.default_rng(seed), like)
         return cls(trips.stations, trips.times, topics, seed, int(np.count_nonzero(np.diff(trips.offsets))))
 
     def passes(self, trips: Trips, rules: Rules) -> Iterator[None]:

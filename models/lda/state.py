@@ -22,7 +22,8 @@ class Words(NamedTuple):
     @classmethod
     def of(cls, trips: Trips) -> "Words":
         codes = (trips.origin, trips.destination, trips.time, trips.count)
-        return cls(np.require(trips.offsets, np.int64, "CW"), *(np.require(part, np.int32, "CW") for part in codes))
+        offsets = np.require(trips.offsets, np.int64, ["C", "W"])
+        return cls(offsets, *(np.require(part, np.int32, ["C", "W"]) for part in codes))
 
 
 class Topics(NamedTuple):

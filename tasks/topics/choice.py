@@ -6,8 +6,8 @@ import pandas as pd
 
 from cityrhythm.tasks.topics.settings import TopicSettings
 
-# Restarts of one candidate differ by about this share of their PMI.
-_PMI_NOISE = 0.03
+# Restarts of one candidate differ by about this share of their PMI, or by this much where PMI is low.
+_PMI_NOISE_SHARE, _PMI_NOISE = 0.03, 0.01
 _SIZE = ["n_origin", "n_destination", "n_time"]
 _COMPARED = ["perplexity", "pmi", "d_net", "d_poi"]
 
@@ -21,7 +21,7 @@ def choose(grid: pd.DataFrame, settings: TopicSettings) -> tuple[pd.DataFrame, d
     near_best = finished <= (1 + settings.perplexity_margin) * finished.min()
     near = grid[near_best]
     pmi = near["pmi"].fillna(0.0)
-    tied = near[pmi >= pmi.max() - _PMI_NOISE * abs(pmi.max())]
+    tied = near[pmi >= pmi.max() - max(_PMI_NOISE_SHARE * pmi.max(), _PMI_NOISE)]
     distances = tied[["d_net", "d_poi"]]
     ranking = tied.assign(roughness=(distances / distances.mean()).sum(axis=1))
     row = grid.loc[ranking.sort_values(["roughness", "perplexity"]).index[0]]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
 import pandas as pd
 
 from cityrhythm.models.lda.learner import Learner, Rules
@@ -13,6 +14,7 @@ from cityrhythm.tasks.topics.sample import load_sample
 from cityrhythm.tasks.topics.search import first_learner
 from cityrhythm.tasks.topics.stored import CONVERGENCE, load_model
 
+_MOST_WORDS = 120_000
 _MOST_PASSES = 6
 _FIRST_PASS_POINTS = 4
 
@@ -25,8 +27,10 @@ def trace_convergence(work: Work, sample: Stored, search: Stored) -> None:
 
 def _trace(sample: Stored, search: Stored, method: str) -> pd.DataFrame:
     training, history, heldout = load_sample(sample)
+    training = training.take(np.arange(0, training.n_riders, -(-len(training.count) // _MOST_WORDS)))
     model = load_model(search).set_params(learning_method=method)
     model.learner_ = first_learner(sample, model.n_topics, model.learner_.seed)
+    model.learner_.rewind(training.n_riders)
     scored = history if history.n_trips else heldout
     points = [
         (method, passes, model.score(scored), model.perplexity(heldout, history))

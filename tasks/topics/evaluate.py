@@ -8,6 +8,7 @@ import pandas as pd
 
 from cityrhythm.models.lda import MODES, JensenShannonKMeans, TensorLDA
 from cityrhythm.tasks.bags import bag_facts
+from cityrhythm.tasks.errors import NotEnoughData
 from cityrhythm.tasks.folder import Folder
 from cityrhythm.tasks.ingest.canonical import read_stations
 from cityrhythm.tasks.network.stored import load_poi
@@ -47,6 +48,7 @@ def evaluate_topics(work: Work, evidence: Evidence, fitted: Stored, n_clusters: 
     centres = centres.reshape(tally.trips.shape)[np.ix_(clusters, *topics)].reshape(centres.shape)
     model.learner_.renumber(topics)
     tally = tally.reordered(clusters, topics)
+    _check_group_sizes(work, tally)
     stored.write_model(results, model)
     results.write_arrays(stored.CENTRES, {"centres": centres})
     results.write_arrays(stored.BASELINE, baseline(model, tally))
@@ -68,12 +70,26 @@ def evaluate_update(work: Work, evidence: Evidence, updated: Stored, parent: Sto
     updated.copy_to(results, [stored.GRID])
     parent.copy_to(results, [stored.CONVERGENCE, stored.ACCURACY, stored.BASELINE, stored.PREDICTOR])
     tally = tally_riders(between(work, 0, 0.8), evidence.riders, evidence.sample, draft)
+    _check_group_sizes(work, tally)
     drift = measure_drift(parent.read_arrays(stored.BASELINE), stored.load_model(updated), tally)
     summary = updated.read_json("summary.json")
     summary["drift"] |= drift
     orders = [np.arange(size) for size in tally.trips.shape]
     between(work, 0.8, 1).map(_write_results, [(evidence, tally, orders, summary, work.out)])
     draft.remove()
+
+
+def _check_group_sizes(work: Work, tally: Tally) -> None:
+    hidden = tally.topic_riders < SMALLEST_PUBLIC_GROUP
+    if any(mode.all() for mode in np.split(hidden, np.cumsum(tally.cell_riders.shape[:2]))):
+        raise NotEnoughData(
+            f"the topics have under {SMALLEST_PUBLIC_GROUP} riders each, too few to show; "
+            "lower topics.n_origin or topics.n_time"
+        )
+    if hidden.any():
+        work.warn(
+            f"{hidden.sum()} of the {len(hidden)} topics have under {SMALLEST_PUBLIC_GROUP} riders, and are not shown."
+        )
 
 
 def _find_centres(evidence: Evidence, n_clusters: int, draft: Folder) -> None:
@@ -95,7 +111,7 @@ def _write_results(
     for name, table in tables.items():
         results.write_table(f"topics/{name}.parquet", table)
     gather_riders(evidence.riders, out / "draft", results, orders[0], orders[1:])
-    out.write_table("stations.parquet", station_columns(model, tally, names.index))
+    out.write_table("stations.parquet", station_columns(model, tables["topics"], names.index))
 
     perplexities = np.exp(tally.losses / tally.n_scored)
     measured = {

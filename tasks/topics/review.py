@@ -1,12 +1,12 @@
 """Keeping updated topics as good as a refit's, once the data has outgrown the search that chose them."""
 
-from dataclasses import replace
+from typing import Literal, get_args
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from cityrhythm.models.lda import MODES, TensorLDA
-from cityrhythm.models.lda.graft import graft
+from cityrhythm.models.lda.learner import Learner
+from cityrhythm.models.matching import match_rows
 from cityrhythm.tasks.bags import bag_facts
 from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
@@ -18,11 +18,12 @@ from cityrhythm.tasks.topics.search import Fit, Inputs, advance_candidate, race
 from cityrhythm.tasks.topics.settings import TopicSettings
 from cityrhythm.tasks.topics.stored import GRID, load_model, write_model
 
+# EM moves topics, but makes none for a newly opened district, so other starts are tried. Each of these changes more
+# of what the topics' numbers mean, and must gain that much more, in nats per trip.
+Restart = Literal["stored", "regrouped", "fresh"]
+_WORTH_A_CHANGE = 0.015
 _REVIEW_AFTER_CHANGE = 0.1
-# Replacing a topic changes what its number means, so it must gain this much, in nats per trip.
-_WORTH_A_GRAFT = 0.02
-_GRAFT_SIZES = (0, 1, 2, 4)
-_SAME_TOPIC_COSINE = 0.7
+_SAME_TOPIC_COSINE = 0.5
 
 
 @step("Review the stored topics")
@@ -40,39 +41,44 @@ def review_topics(
         work.out.write_json("summary.json", summary | {"drift": {"reviewed": False, "replaced_topics": []}})
         return
 
-    sized = dict(zip(("n_origin", "n_destination", "n_time"), model.n_topics, strict=True))
-    candidates = list(dict.fromkeys(candidate._replace(**sized) for candidate in inputs.candidates(settings)))
-    plain = Fit(candidates[0].without_graphs(), model.learner_.seed)
-    [fresh] = between(work, 0, 0.1).run_each(advance_candidate, [(inputs, plain, 2 * inputs.first_passes)])
-    starts = between(work, 0.1, 0.15).run_each(graft_topics, [(sample, parent, fresh, n) for n in _GRAFT_SIZES])
-    jobs = [(inputs, replace(plain, stored=start), 2 * inputs.first_passes) for start in starts]
-    trials = between(work, 0.15, 0.5).run_each(advance_candidate, jobs)
-    gains = [trial.read_json("scores.json")["objective"] - n * _WORTH_A_GRAFT for n, trial in enumerate(trials)]
-    fits = [Fit(candidate, plain.seed, starts[np.argmax(gains)]) for candidate in candidates]
-    summary |= race(between(work, 0.5, 1), inputs, fits, settings)
+    n_origin, n_destination, n_time = model.n_topics
+    sized = (
+        c._replace(n_origin=n_origin, n_destination=n_destination, n_time=n_time) for c in inputs.candidates(settings)
+    )
+    candidates, seed = list(dict.fromkeys(sized)), model.learner_.seed
+    starts = between(work, 0, 0.1).run_each(
+        restart_topics, [(sample, parent, kind, seed) for kind in get_args(Restart)]
+    )
+    jobs = [(inputs, Fit(candidates[0].without_graphs(), seed, start), 3 * inputs.first_passes) for start in starts]
+    trials = between(work, 0.1, 0.4).run_each(advance_candidate, jobs)
+    merits = [trial.read_json("scores.json")["objective"] - n * _WORTH_A_CHANGE for n, trial in enumerate(trials)]
+    fits = [Fit(candidate, seed, starts[np.argmax(merits)]) for candidate in candidates]
+    summary |= race(between(work, 0.4, 1), inputs, fits, settings)
 
-    if replaced := _replaced(model, load_model(work.out)):
+    reviewed = load_model(work.out)
+    if replaced := _keep_numbers(model, reviewed):
         work.warn(f"To fit the new trips, these topics now describe other stations or hours: {', '.join(replaced)}.")
+    write_model(work.out, reviewed)
     work.out.write_json("summary.json", summary | {"drift": {"reviewed": True, "replaced_topics": replaced}})
 
 
-@step("Graft new topics onto the stored ones")
-def graft_topics(work: Work, sample: Stored, parent: Stored, fresh: Stored, n_replaced: int) -> None:
-    model, donor, training = load_model(parent), load_model(fresh).learner_, load_sample(sample).training
-    learner = model.learner_
-    learner.admit(donor.stations, donor.times)
-    donor.admit(learner.stations, learner.times)
-    learner.rewind(training.n_riders)
-    if n_replaced:
-        rows = donor.stations.get_indexer(learner.stations)
-        aligned = donor.topics._replace(origin=donor.topics.origin[rows], destination=donor.topics.destination[rows])
-        learner.topics, learner.running = graft(learner.topics, aligned, n_replaced), None
+@step("Restart the stored topics")
+def restart_topics(work: Work, sample: Stored, parent: Stored, kind: Restart, seed: int) -> None:
+    model, training = load_model(parent), load_sample(sample).training
+    model.learner_.admit(training.stations, training.times)
+    model.learner_.rewind(training.n_riders)
+    if kind != "stored":
+        like = model.learner_.topics if kind == "regrouped" else None
+        model.learner_ = Learner.start(training.recode(model.stations_, model.times_), model.n_topics, seed, like)
     write_model(work.out, model)
 
 
-def _replaced(before: TensorLDA, after: TensorLDA) -> list[str]:
-    replaced = []
-    for mode in MODES:
-        old, new = (normalize(model.topic_table(mode).to_numpy()) for model in (before, after))
-        replaced += [f"{mode} {topic + 1}" for topic in np.flatnonzero((old * new).sum(axis=1) < _SAME_TOPIC_COSINE)]
-    return replaced
+def _keep_numbers(before: TensorLDA, after: TensorLDA) -> list[str]:
+    """Give each topic the number of its match. Returns those that hardly resemble it."""
+    matches = [match_rows(before.topic_table(mode), after.topic_table(mode)) for mode in MODES]
+    after.learner_.renumber([partners for _, partners, _ in matches])
+    return [
+        f"{mode} {topic + 1}"
+        for mode, (topics, _, cosines) in zip(MODES, matches, strict=True)
+        for topic in topics[cosines < _SAME_TOPIC_COSINE]
+    ]

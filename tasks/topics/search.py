@@ -41,7 +41,8 @@ class Inputs:
         return int(np.clip(_FIRST_ROUND_WORDS // self.sample.read_json("facts.json")["n_words"], 1, 8))
 
     def candidates(self, settings: TopicSettings) -> list[Candidate]:
-        return settings.candidates(len(bag_facts(self.bags).stations), len(usable_graphs(self.graphs, self.bags)))
+        facts = bag_facts(self.bags)
+        return settings.candidates(len(facts.stations), len(usable_graphs(self.graphs, self.bags)))
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,12 @@ import pandas as pd
 from cityrhythm.models.lda import MODES, TensorLDA
 from cityrhythm.tasks.folder import Folder
 
-MODEL = "topics/model.npz"
 GRID = "topics/grid.parquet"
 CONVERGENCE = "topics/convergence.parquet"
 ACCURACY = "topics/accuracy.parquet"
-BASELINE = "topics/baseline.npz"
+# The models are private, since a topic or a cell may be one rider's.
+MODEL = "private/topics/model.npz"
+BASELINE = "private/topics/baseline.npz"
 RIDERS = "private/topics/riders.parquet"
 FINGERPRINTS = "private/topics/fingerprints.npz"
 CENTRES = "private/topics/centres.npz"

@@ -22,24 +22,28 @@ def public_tables(
     busiest = places[places["rank"] <= _NAMED_STATIONS].groupby(["mode", "topic"], sort=False)["name"].agg(", ".join)
     topic_names = [*busiest, *(_name_hours(weights) for weights in model.time_topics_)]
     shares = np.concatenate(tally.topic_trips()) / tally.trips.sum()
-    topics = scores[["mode", "topic"]].assign(name=topic_names, trip_share=shares).merge(scores)
+    topics = scores[["mode", "topic"]].assign(name=topic_names, n_riders=tally.topic_riders, trip_share=shares)
+    shown = topics[topics["n_riders"] >= SMALLEST_PUBLIC_GROUP]
+    keys = shown[["mode", "topic"]]
     return {
-        "topics": topics,
-        "places": places,
-        "hours": hours,
-        "poi": _poi(model, tally, poi),
+        "topics": shown.merge(scores),
+        "places": keys.merge(places),
+        "hours": keys.merge(hours.assign(mode="time")).drop(columns="mode"),
+        "poi": keys.merge(_poi(model, tally, poi)),
         "flows": _flows(tally),
         "clusters": _clusters(tally),
     }
 
 
-def station_columns(model: TensorLDA, tally: Tally, stations: pd.Index) -> pd.DataFrame:
-    columns = {"station": stations.to_numpy()}
-    for mode, topic_trips in zip(_PLACE_MODES, tally.topic_trips(), strict=False):
-        trips = model.topic_table(mode)[stations].to_numpy() * topic_trips[:, None]
-        columns[f"{mode}_topic"] = trips.argmax(axis=0) + 1
+def station_columns(model: TensorLDA, topics: pd.DataFrame, stations: pd.Index) -> pd.DataFrame:
+    """Each station's main topics among those that are public."""
+    columns = pd.DataFrame(index=stations.rename("station"))
+    for mode, shown in topics[topics["mode"] != "time"].groupby("mode", sort=False):
+        weights = model.topic_table(mode)[stations].to_numpy()[shown["topic"] - 1]
+        trips = weights * shown[["trip_share"]].to_numpy()
+        columns[f"{mode}_topic"] = shown["topic"].to_numpy()[trips.argmax(axis=0)]
         columns[f"{mode}_topic_share"] = trips.max(axis=0) / trips.sum(axis=0)
-    return pd.DataFrame(columns)
+    return columns.reset_index()
 
 
 def _places(model: TensorLDA, names: pd.Series) -> pd.DataFrame:
@@ -94,14 +98,16 @@ def _flows(tally: Tally) -> pd.DataFrame:
 def _clusters(tally: Tally) -> pd.DataFrame:
     public = np.flatnonzero(tally.cluster_riders >= SMALLEST_PUBLIC_GROUP)
     trips = tally.trips.reshape(len(tally.trips), -1)[public]
-    busiest = np.unravel_index(trips.argmax(axis=1), tally.cell_riders.shape)
-    return pd.DataFrame(
+    shown = trips * (tally.cell_riders.ravel() >= SMALLEST_PUBLIC_GROUP)
+    busiest = np.unravel_index(shown.argmax(axis=1), tally.cell_riders.shape)
+    clusters = pd.DataFrame(
         {
             "cluster": public + 1,
             "n_riders": tally.cluster_riders[public],
             "rider_share": tally.cluster_riders[public] / tally.cluster_riders.sum(),
             "trip_share": trips.sum(axis=1) / tally.trips.sum(),
             **{name: topic + 1 for name, topic in zip(_CELL_COLUMNS, busiest, strict=True)},
-            "cell_share": trips.max(axis=1) / trips.sum(axis=1),
+            "cell_share": shown.max(axis=1) / trips.sum(axis=1),
         }
     )
+    return clusters[clusters["cell_share"] > 0]

@@ -21,32 +21,39 @@ from cityrhythm.tasks.topics.riders import ROLES, TEST, Riders
 from cityrhythm.tasks.topics.sample import load_sample
 from cityrhythm.tasks.topics.stored import CENTRES, FINGERPRINTS, RIDERS, load_model
 
-_FEWEST_TRIPS_IN_CELL = 0.5
+# The expected trips that make a rider a user of a cell or a topic.
+_FEWEST_TRIPS = 0.5
 
 
 class Tally(NamedTuple):
-    """`trips` is clusters × J × K × L. `ends` counts trip ends by the model's stations.
+    """`trips` is clusters × J × K × L, and `topic_riders` lists the three modes end to end.
 
-    `losses` sums the test riders' log losses over `n_scored` trips, by the names of the perplexities.
+    `ends` counts trip ends by the model's stations. `losses` sums the test riders' log losses over `n_scored` trips,
+    by the names of the perplexities.
     """
 
     trips: np.ndarray
     cell_riders: np.ndarray
     cluster_riders: np.ndarray
+    topic_riders: np.ndarray
     ends: np.ndarray
     losses: pd.Series
     n_scored: int
 
     def plus(self, other: "Tally") -> "Tally":
-        sums = [mine + theirs for mine, theirs in zip(self[:4], other[:4], strict=True)]
+        sums = [mine + theirs for mine, theirs in zip(self[:5], other[:5], strict=True)]
         return Tally._make([*sums, self.losses.add(other.losses, fill_value=0), self.n_scored + other.n_scored])
 
     def topic_trips(self) -> list[np.ndarray]:
         """For each mode, the trips in each topic."""
-        return _by_mode(self.trips.sum(axis=0))
+        return [self.trips.sum(axis=others) for others in ((0, 2, 3), (0, 1, 3), (0, 1, 2))]
 
     def reordered(self, clusters: np.ndarray, topics: Sequence[np.ndarray]) -> "Tally":
+        firsts = np.cumsum([0, *self.cell_riders.shape])
         return self._replace(
+            topic_riders=np.concatenate(
+                [self.topic_riders[first + order] for first, order in zip(firsts, topics, strict=False)]
+            ),
             trips=self.trips[np.ix_(clusters, *topics)],
             cell_riders=self.cell_riders[np.ix_(*topics)],
             cluster_riders=self.cluster_riders[clusters],
@@ -91,17 +98,20 @@ def _tally_part(riders: Riders, part: str, sample: Stored, draft: Folder) -> Tal
 
     about = {"rider": trips.riders, "role": np.array(ROLES)[riders.roles(trips)], "n_trips": trips.trips_per_rider}
     about |= {"cluster": cluster, "fingerprint": riders.fingerprints(trips)}
+    topic_riders = []
     for mode, topic_of_cell, n_topics in zip(MODES, np.indices(shape).reshape(3, -1), shape, strict=True):
         shares = (mixtures @ _one_hot(topic_of_cell, n_topics)).toarray().astype(np.float32)
+        topic_riders.append((shares * trips.trips_per_rider[:, None] >= _FEWEST_TRIPS).sum(axis=0))
         about |= {f"{mode}_{topic}": shares[:, topic] for topic in range(n_topics)}
     draft.write_table(f"{part}.parquet", pd.DataFrame(about))
 
-    stations = model.stations_.get_indexer(trips.stations)
+    ends = model.stations_.get_indexer(trips.stations)[np.append(trips.origin, trips.destination)]
     return Tally(
         (_one_hot(cluster, len(centres)).T @ cell_trips).toarray().reshape(-1, *shape),
-        (cell_trips >= _FEWEST_TRIPS_IN_CELL).sum(axis=0).reshape(shape),
+        (cell_trips >= _FEWEST_TRIPS).sum(axis=0).reshape(shape),
         np.bincount(cluster, minlength=len(centres)),
-        sum(np.bincount(stations[end], trips.count, len(model.stations_)) for end in (trips.origin, trips.destination)),
+        np.concatenate(topic_riders),
+        np.bincount(ends, np.tile(trips.count, 2), len(model.stations_)),
         *_score(model, riders, riders.playing(trips, TEST), load_sample(sample).training),
     )
 
@@ -115,10 +125,6 @@ def _score(model: TensorLDA, riders: Riders, tested: Trips, population: Trips) -
         "own_counts": own_counts_perplexity(heldout, history, population),
     }
     return heldout.n_trips * np.log(pd.Series(perplexities)), heldout.n_trips
-
-
-def _by_mode(core: np.ndarray) -> list[np.ndarray]:
-    return [core.sum(axis=others) for others in ((1, 2), (0, 2), (0, 1))]
 
 
 def _one_hot(labels: np.ndarray, n_labels: int) -> sparse.csr_array:
