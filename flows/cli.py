@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it is called, so that `--help` is instant."""
 
+import atexit
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -154,6 +156,9 @@ def prune(
 
 
 def main() -> None:
+    # Collecting garbage while the large libraries load, and again at exit, would cost every command about a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 from cityrhythm.tasks.errors import SetupError
@@ -44,6 +45,7 @@ def prefect_server(ui_port: int | None = None, host: str = "127.0.0.1") -> Itera
     with _server_process(log, [] if ui_port is None else [host, str(ui_port)]) as address:
         os.environ["PREFECT_API_URL"] = f"{address}/api"
         with showing("Start Prefect"):
+            import_module("cityrhythm.flows.pipeline")  # Takes seconds, which overlap with the server's own start.
             _wait_until_healthy(f"{address}/api", log)
         try:
             yield address
@@ -77,7 +79,7 @@ def _server_process(log: Path, arguments: list[str]) -> Iterator[str]:
 
 
 def _wait_until_healthy(api: str, log: Path | None = None) -> None:
-    # The import overlaps with the server's own start. The server already listens, so the request waits for it.
+    """A server of our own already listens, so the request waits for it."""
     from prefect import get_client
 
     with get_client(sync_client=True, httpx_settings={"timeout": 600 if log else 30}) as client:
