@@ -1,7 +1,5 @@
 """Keeping updated topics as good as a refit's, once the data has outgrown the search that chose them."""
 
-from typing import Literal, get_args
-
 import numpy as np
 
 from cityrhythm.models.lda import MODES, TensorLDA
@@ -20,8 +18,7 @@ from cityrhythm.tasks.topics.stored import GRID, load_model, write_model
 
 # EM moves topics, but makes none for a newly opened district, so other starts are tried. Each of these changes more
 # of what the topics' numbers mean, and must gain that much more, in nats per trip.
-Restart = Literal["stored", "regrouped", "fresh"]
-_WORTH_A_CHANGE = 0.015
+_COST_OF_START = {"stored": 0.0, "regrouped": 0.015, "fresh": 0.04}
 _REVIEW_AFTER_CHANGE = 0.1
 _SAME_TOPIC_COSINE = 0.5
 
@@ -46,12 +43,10 @@ def review_topics(
         c._replace(n_origin=n_origin, n_destination=n_destination, n_time=n_time) for c in inputs.candidates(settings)
     )
     candidates, seed = list(dict.fromkeys(sized)), model.learner_.seed
-    starts = between(work, 0, 0.1).run_each(
-        restart_topics, [(sample, parent, kind, seed) for kind in get_args(Restart)]
-    )
+    starts = between(work, 0, 0.1).run_each(restart_topics, [(sample, parent, kind, seed) for kind in _COST_OF_START])
     jobs = [(inputs, Fit(candidates[0].without_graphs(), seed, start), 3 * inputs.first_passes) for start in starts]
     trials = between(work, 0.1, 0.4).run_each(advance_candidate, jobs)
-    merits = [trial.read_json("scores.json")["objective"] - n * _WORTH_A_CHANGE for n, trial in enumerate(trials)]
+    merits = np.subtract([trial.read_json("scores.json")["objective"] for trial in trials], [*_COST_OF_START.values()])
     fits = [Fit(candidate, seed, starts[np.argmax(merits)]) for candidate in candidates]
     summary |= race(between(work, 0.4, 1), inputs, fits, settings)
 
@@ -63,7 +58,7 @@ def review_topics(
 
 
 @step("Restart the stored topics")
-def restart_topics(work: Work, sample: Stored, parent: Stored, kind: Restart, seed: int) -> None:
+def restart_topics(work: Work, sample: Stored, parent: Stored, kind: str, seed: int) -> None:
     model, training = load_model(parent), load_sample(sample).training
     model.learner_.admit(training.stations, training.times)
     model.learner_.rewind(training.n_riders)

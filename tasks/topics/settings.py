@@ -53,7 +53,7 @@ class TopicSettings(Settings):
     learning_offset: OneOrMore[Annotated[float, Field(ge=0)]] = (1.0,)
     restarts: int = Field(default=2, ge=1, le=100)
     max_passes: int = Field(default=60, ge=2, le=10_000)
-    perplexity_margin: float = Field(default=0.05, ge=0)
+    perplexity_margin: float = Field(default=0.07, ge=0)
     weekends_apart: bool = False
     n_clusters: int = Field(default=8, ge=1, le=100)
 
