@@ -89,7 +89,8 @@ class Mixture:
         counts = np.array(self.counts.T, np.int32, order="C")
         tables = Tables(counts, totals, self.sizes.astype(np.int64), np.array([self.n_segments]))
         probabilities, likelihood = np.zeros((riders.n_riders, self.n_segments)), np.zeros(riders.n_riders)
-        order = riders.longest_first()
+        # Without its only rider, a segment would not be there to choose.
+        order, seats = riders.longest_first(), np.where(self.sizes[seats] > 1, seats, -1)
         assign(riders, priors, tables, Rules(), Scratch.fitting(tables), seats, order, probabilities, likelihood)
         return probabilities, likelihood
 

@@ -6,7 +6,6 @@ from numbers import Integral, Real
 import numpy as np
 
 _FEWEST_SAMPLED = 10
-_MARGIN_DEVIATIONS = 3
 
 
 def as_count(min_size: float, n_riders: int) -> int:
@@ -19,10 +18,10 @@ def as_count(min_size: float, n_riders: int) -> int:
 
 
 def in_sample(min_size: int, n_sampled: int, n_eligible: int) -> int:
-    """The minimum for a fit on a sample: with a margin for its luck, and enough riders to give a segment a shape."""
+    """The minimum for a fit on a sample: a standard error higher, and enough riders to give a segment a shape."""
     share = n_sampled / n_eligible
     expected = min_size * share
-    safe = math.ceil(expected + _MARGIN_DEVIATIONS * math.sqrt(expected * (1 - share)))
+    safe = math.ceil(expected + math.sqrt(expected * (1 - share)))
     return min(n_sampled, min_size, max(safe, _FEWEST_SAMPLED))
 
 

@@ -91,8 +91,7 @@ def assign(
             total += math.exp(scratch.score[place] - scratch.score[best])
         for place in range(n_listed):
             probabilities[rider, scratch.table[place]] = math.exp(scratch.score[place] - scratch.score[best]) / total
-        table = scratch.table[best] if n_listed else seat
-        likelihoods[rider] = log_likelihood(riders, priors, tables, rider, table)
+        likelihoods[rider] = log_likelihood(riders, priors, tables, rider, scratch.table[best])
         if seat >= 0:
             move(riders, tables, rider, seat, np.int64(1))
             rebase(riders, priors, tables, rules, scratch, rider, seat)

@@ -18,10 +18,11 @@ from cityrhythm.tasks.segments.breakdown import breakdown_table
 from cityrhythm.tasks.segments.drift import baseline, measure_drift
 from cityrhythm.tasks.segments.names import name_segments
 from cityrhythm.tasks.segments.profiles import profile_tables, public_segments, station_columns
-from cityrhythm.tasks.segments.settings import SMALLEST_PUBLIC_GROUP, SegmentSettings
+from cityrhythm.tasks.segments.settings import SegmentSettings
 from cityrhythm.tasks.segments.stored import MODEL, RECORD, RIDERS, SEATS, read_mixture, write_mixture
 from cityrhythm.tasks.segments.tally import Tally, tally_riders
 from cityrhythm.tasks.segments.view import view_riders
+from cityrhythm.tasks.settings import SMALLEST_PUBLIC_GROUP
 from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
 
@@ -43,9 +44,9 @@ def assign_riders(
         n_before, mixture, tally = mixture.n_segments, mixture.take(kept), tally.take(kept)
         if len(kept) == n_before:
             break
-        work.warn(
-            f"With every rider assigned, {n_before - len(kept)} of the sample's {n_before} segments had under "
-            f"{summary['min_size']:,} riders. Their riders joined the other segments."
+        summary["choice"] += (
+            f" With every rider assigned, {n_before - len(kept)} of the sample's {n_before} segments fell short of the "
+            f"minimum and joined the others, which leaves {len(kept)}."
         )
     stations = _station_names(data, bags)
     names = name_segments(tally.times.toarray(), (tally.origins + tally.destinations).toarray(), stations.tolist())

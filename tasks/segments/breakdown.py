@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cityrhythm.tasks.segments.settings import SMALLEST_PUBLIC_GROUP
+from cityrhythm.tasks.settings import SMALLEST_PUBLIC_GROUP
 
 BLANK = "(blank)"
 OTHER = "(other)"
+AND_OTHERS = "(and a few others)"
 _MAX_VALUES = 20
 _COUNTS = ["n_riders", "n_trips"]
 _COLUMNS = {
@@ -49,8 +50,10 @@ def _pool_small(cells: pd.DataFrame) -> pd.DataFrame:
     cells = cells.sort_values("n_riders", ascending=False, kind="stable")
     sizes = cells["n_riders"].to_numpy()
     n_shown = min(np.count_nonzero(sizes >= SMALLEST_PUBLIC_GROUP), _MAX_VALUES)
+    pooled = OTHER
     if 0 < sizes[n_shown:].sum() < SMALLEST_PUBLIC_GROUP:
+        if not n_shown:
+            return cells[:0]
         n_shown -= 1
-    if n_shown < 0:
-        return cells[:0]
-    return cells.groupby(cells.index.where(np.arange(len(cells)) < n_shown, OTHER), sort=False).sum()
+        pooled = f"{cells.index[n_shown]} {AND_OTHERS}"
+    return cells.groupby(cells.index.where(np.arange(len(cells)) < n_shown, pooled), sort=False).sum()

@@ -38,7 +38,8 @@ def measure_drift(then: Mapping[str, np.ndarray], now: Tally, fitted: Vocabulary
     advice = "The stored segments still describe the riders."
     if reasons:
         advice = f"Since the segments were fitted, {', and '.join(reasons)}. Refit them with `cityrhythm run`."
-    return {"refit_due": bool(reasons), "advice": advice, **measures}
+    rounded = {name: round(float(value), 6) for name, value in measures.items()}
+    return {"refit_due": bool(reasons), "advice": advice, **rounded}
 
 
 def _shift(then: np.ndarray, now: np.ndarray) -> float:

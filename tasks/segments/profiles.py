@@ -5,8 +5,8 @@ import pandas as pd
 
 from cityrhythm.tasks.bags import HOURS
 from cityrhythm.tasks.segments.names import main_hours
-from cityrhythm.tasks.segments.settings import SMALLEST_PUBLIC_GROUP
 from cityrhythm.tasks.segments.tally import Tally
+from cityrhythm.tasks.settings import SMALLEST_PUBLIC_GROUP
 
 _LISTED_STATIONS = 25
 _MAIN_STATIONS = 3

@@ -9,7 +9,7 @@ from cityrhythm.models.trips import Trips
 from cityrhythm.tasks.bags import HOURS, bag_facts, load_bags
 from cityrhythm.tasks.errors import NotEnoughData
 from cityrhythm.tasks.folder import Folder
-from cityrhythm.tasks.segments.settings import SMALLEST_PUBLIC_GROUP
+from cityrhythm.tasks.settings import SMALLEST_PUBLIC_GROUP
 from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
 

@@ -1,20 +1,13 @@
 """The [segments] section."""
 
 from math import prod
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from cityrhythm.tasks.settings import Settings
+from cityrhythm.tasks.settings import SMALLEST_PUBLIC_GROUP, OneOrMore, Settings
 
-SMALLEST_PUBLIC_GROUP = 10
 _MAX_CHAINS = 1000
-
-Value = TypeVar("Value")
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
 
 
 def _count_or_share(value: Any) -> Any:
@@ -27,7 +20,6 @@ def _count_or_share(value: Any) -> Any:
     return value
 
 
-OneOrMore = Annotated[tuple[Value, ...], BeforeValidator(_listed), Field(min_length=1, max_length=100)]
 Prior = Annotated[float, Field(ge=1e-12, le=1e6)]
 
 

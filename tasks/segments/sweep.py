@@ -14,14 +14,15 @@ from cityrhythm.tasks.errors import StudyError
 from cityrhythm.tasks.folder import Folder
 from cityrhythm.tasks.network.stored import load_graphs
 from cityrhythm.tasks.segments.sample import load_sample, split_sample
-from cityrhythm.tasks.segments.settings import SMALLEST_PUBLIC_GROUP, SegmentSettings
+from cityrhythm.tasks.segments.settings import SegmentSettings
+from cityrhythm.tasks.settings import SMALLEST_PUBLIC_GROUP
 from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
 
 # Segments come out about half as large again as the minimum, so these give from about 27 down to 6.
 _DEFAULT_SHARES = (0.025, 0.03, 0.04, 0.05, 0.065, 0.08, 0.1)
 _CHECKPOINT = "chain.npz"
-_CHECKPOINT_SECONDS = 10.0
+CHECKPOINT_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -79,14 +80,14 @@ def run_chain(
     is_sample = trips.n_riders < sample.read_json("facts.json")["n_eligible"]
     whole = Sampler(vocabulary.encode(trips), priors, setting.alpha, seed + (repeat << 32), is_sample)
     training = replace(whole, riders=vocabulary.encode(split_sample(sample)[0]))
-    tables, trace = _run_sweeps(training, n_sweeps, work.checkpoints)
+    tables, trace = run_sweeps(training, n_sweeps, work.checkpoints)
     blind = list(map(training.settle, training.disband(tables, min_sizes), min_sizes))
     labels = list(map(whole.settle, blind, min_sizes))
     partitions = {"blind": np.array(blind, np.int32), "labels": np.array(labels, np.int32)}
     work.out.write_arrays("chain.npz", {**partitions, "trace": trace, "place": vocabulary.place})
 
 
-def _run_sweeps(sampler: Sampler, n_sweeps: int, checkpoints: Folder) -> tuple[np.ndarray, list[int]]:
+def run_sweeps(sampler: Sampler, n_sweeps: int, checkpoints: Folder) -> tuple[np.ndarray, list[int]]:
     labels, trace = sampler.unseated(), []
     if checkpoints.exists(_CHECKPOINT):
         saved = checkpoints.read_arrays(_CHECKPOINT)
@@ -95,7 +96,7 @@ def _run_sweeps(sampler: Sampler, n_sweeps: int, checkpoints: Folder) -> tuple[n
     for number in range(len(trace), n_sweeps):
         labels = sampler.advance(labels, number)
         trace.append(labels.max() + 1)
-        if time.monotonic() - saved_at >= _CHECKPOINT_SECONDS:
+        if time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
             checkpoints.write_arrays(_CHECKPOINT, {"labels": labels, "trace": trace})
             saved_at = time.monotonic()
     return labels, trace
