@@ -31,7 +31,7 @@ from cityrhythm.tasks.study import load_study
 
 HOURS, LOCATIONS, RANK = 8760, 2302, 50
 SEASON_HOURS = 12 * 7 * 24
-MU_ITERATIONS, PYNNMF_ITERATIONS = 400, 30
+MU_ITERATIONS, PYNNMF_ITERATIONS = 400, 20
 MOST_ITERATIONS = 1024
 
 Pair = tuple[np.ndarray, np.ndarray]
@@ -47,7 +47,7 @@ def run() -> Iterator[Figure]:
         yield default_fit(gappy)
         yield race("Complete", simulated(0), RANK, scikit_learn, times=5)
         yield race("50% missing", simulated(0.5, SEASON_HOURS), RANK, multiplicative)
-        yield grid(simulated(0.1, SEASON_HOURS))
+        yield from grid(gappy)
         if REAL_DATA.is_dir():
             counts = auckland()
             yield race("Auckland", counts, 5, multiplicative)
@@ -142,22 +142,21 @@ def default_fit(counts: np.ndarray) -> Figure:
     return Figure("A default fit: 10% missing", size, taken.seconds, quality=quality, target="under 4×", met=added < 4)
 
 
-def grid(counts: np.ndarray) -> Figure:
+def grid(counts: np.ndarray) -> Iterator[Figure]:
     split, ranks, betas = hold_out(counts, 0, balanced=True), default_ranks(*counts.shape), SeasonSettings().betas
     warm = measure(lambda: [*walk_path(split, ranks, betas, ETA, 0)][-1].points)
     cold = measure(lambda: {point: cold_fit(split, *point) for point in product(ranks, betas)})
-    excess = np.array(
-        [np.divide(point[2:4], cold.value[point.rank, point.beta][2:4]) - 1 for point in warm.value]
-    )  # Of error and heldout_error.
-    return Figure(
-        f"The default grid of one season: {len(ranks)} ranks × {len(betas)} β",
-        size_of(counts),
-        warm.seconds,
-        "the same fits, each from cold",
-        cold.seconds,
-        f"errors from {excess.min():+.2%} to {excess.max():+.2%} of the cold fits', held-out ones included",
-        target="3×, errors within 1%",
-        met=bool(cold.seconds >= 3 * warm.seconds and excess.max() <= 0.01),
+    case, faster = f"The default grid: {len(ranks)} ranks × {len(betas)} β", cold.seconds >= 3 * warm.seconds
+    yield Figure(case, size_of(counts), warm.seconds, "the same fits from cold", cold.seconds, target="3×", met=faster)
+    pairs = [(point, cold.value[point.rank, point.beta]) for point in warm.value]
+    excess = np.array([max(ours.error / its.error, ours.heldout_error / its.heldout_error) - 1 for ours, its in pairs])
+    quality = f"{excess.min():+.1%} to {excess.max():+.1%} of the cold fits', median {np.median(excess):+.2%}"
+    for (ours, its), more in zip(pairs, excess, strict=True):
+        if more > 0.01:
+            change = ours.objective / its.objective - 1
+            quality += f"; rank {ours.rank}, β {ours.beta}: {more:+.1%} at an objective of {change:+.1%}"
+    yield Figure(
+        "That grid's errors", size_of(counts), quality=quality, target="within 1%", met=bool(excess.max() <= 0.01)
     )
 
 

@@ -12,8 +12,8 @@ from cityrhythm.models.nmf.solvers import Goal, Solution, sketch_solver, solve
 from cityrhythm.models.nmf.starts import grown_start, random_start, reduced_start, scouted_start
 
 N_FOLDS = 10
-N_RESTARTS = 2
-FEW_SIGNATURES = 12
+N_SHAKES, SHAKE_ITERATIONS = 4, 10
+FEW_SIGNATURES = 24
 MAX_ITER = 200
 TOLERANCE = 1e-4
 WARM_TOLERANCE = 5e-4
@@ -27,7 +27,7 @@ class GridPoint(NamedTuple):
     error: float
     heldout_error: float
     hoyer: float | None
-    iterations: int
+    objective: float
 
 
 class PathState(NamedTuple):
@@ -43,8 +43,8 @@ class PathState(NamedTuple):
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "PathState":
         factors = [arrays[f"factor_{number}"] for number in range(4)]
         points = [
-            GridPoint(int(rank), beta, error, heldout_error, None if np.isnan(hoyer) else hoyer, int(iterations))
-            for rank, beta, error, heldout_error, hoyer, iterations in arrays["points"].tolist()
+            GridPoint(int(rank), beta, error, heldout_error, None if np.isnan(hoyer) else hoyer, objective)
+            for rank, beta, error, heldout_error, hoyer, objective in arrays["points"].tolist()
         ]
         return cls(Factors(*factors[:2]), Factors(*factors[2:]), points)
 
@@ -112,10 +112,16 @@ def _from_above(
     goal: Goal,
     rng: np.random.Generator,
 ) -> Factors:
-    starts = [reduced_start(neighbour, rank) if rank < neighbour.rank else neighbour]
-    if rank < neighbour.rank and rank <= FEW_SIGNATURES:  # These have several optima, and trying costs little.
-        starts += [random_start(problem, rank, rng) for _ in range(N_RESTARTS)]
-    return min((solve_sketch(start, goal) for start in starts), key=lambda solution: solution.objective).factors
+    if neighbour.rank == rank:
+        return solve_sketch(neighbour, goal).factors
+    # There are several optima. Shaking a fit with spare signatures finds the better ones, cheaply on the sketch.
+    best = solve_sketch(reduced_start(neighbour, rank), goal)
+    for _ in range(N_SHAKES if rank <= FEW_SIGNATURES else 0):
+        spare = random_start(problem, N_SPARE + rank // 4, rng)
+        joined = Factors(*map(np.hstack, zip(best.factors, spare, strict=True)))
+        shaken = reduced_start(solve_sketch(joined, goal._replace(max_iter=SHAKE_ITERATIONS)).factors, rank)
+        best = min(best, solve_sketch(shaken, goal), key=lambda solution: solution.objective)
+    return best.factors
 
 
 def _from_below(problem: Problem, neighbour: Factors, rank: int, goal: Goal, _: np.random.Generator) -> Factors:
@@ -129,7 +135,7 @@ def score_point(split: Split, solution: Solution, beta: float) -> GridPoint:
     training, (signatures, loadings) = split.training, solution.factors
     error = relative_error(training.counts, signatures, loadings.T, training.scale)
     heldout_error, hoyer = heldout_sums(split, solution.factors).relative_error, hoyer_sparsity(signatures, loadings.T)
-    return GridPoint(solution.factors.rank, beta, error, heldout_error, hoyer, solution.n_iterations)
+    return GridPoint(solution.factors.rank, beta, error, heldout_error, hoyer, solution.objective)
 
 
 def heldout_sums(split: Split, factors: Factors) -> RowSums:

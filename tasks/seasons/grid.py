@@ -86,7 +86,7 @@ def fit_window(work: Work, source: Stored, file: str, search: Search) -> None:
             saved = time.monotonic()
     assert state
     curves = pd.DataFrame(state.points, columns=list(GridPoint._fields)).astype({"hoyer": float})
-    work.out.write_table(CURVES, curves.drop(columns="iterations").sort_values(["rank", "beta"]))
+    work.out.write_table(CURVES, curves.drop(columns="objective").sort_values(["rank", "beta"]))
 
 
 def chosen_recipe(grid: Folder, search: Search, whole_period: bool) -> Recipe:
