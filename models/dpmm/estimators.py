@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cityrhythm.models.dpmm.mixture import Mixture
 from cityrhythm.models.dpmm.sampler import Sampler
-from cityrhythm.models.dpmm.sizes import as_count, in_sample, large_enough
+from cityrhythm.models.dpmm.sizes import as_count, in_sample, large_enough, represented
 from cityrhythm.models.dpmm.state import Priors
 from cityrhythm.models.dpmm.words import Vocabulary
 from cityrhythm.models.trips import Trips
@@ -20,7 +20,7 @@ from cityrhythm.models.trips import Trips
 
 class _Problem(NamedTuple):
     sample: Trips
-    n_eligible: int
+    n_represented: int
     vocabulary: Vocabulary
     sampler: Sampler
 
@@ -70,9 +70,9 @@ class _Segmenter(ClusterMixin, BaseEstimator):
         sample = trips.take(np.sort(rng.permutation(eligible)[: self.max_riders]))
         seed = int(self.random_state if isinstance(self.random_state, Integral) else rng.integers(2**32))
         vocabulary = Vocabulary.of(trips, proximity, function, seed)
-        priors = Priors.of(vocabulary.n_words, self._betas)
-        sampler = Sampler(vocabulary.encode(sample), priors, self.alpha, seed, sample.n_riders < len(eligible))
-        return _Problem(sample, len(eligible), vocabulary, sampler)
+        priors, n_represented = Priors.of(vocabulary.n_words, self._betas), represented(len(eligible), trips.n_riders)
+        sampler = Sampler(vocabulary.encode(sample), priors, self.alpha, seed, sample.n_riders < n_represented)
+        return _Problem(sample, n_represented, vocabulary, sampler)
 
     def _finish(self, trips: Trips, problem: _Problem, labels: np.ndarray, trace: list[int], min_size: int) -> Self:
         mixture = Mixture.of(problem.sample, labels, problem.vocabulary, self._betas)
@@ -152,7 +152,7 @@ class TensorDPMM(_Segmenter):
         for number in range(self.max_iter):
             labels = sampler.advance(labels, number)
             trace.append(labels.max() + 1)
-        sampled = {count: in_sample(count, problem.sample.n_riders, problem.n_eligible) for count in counts}
+        sampled = {count: in_sample(count, problem.sample.n_riders, problem.n_represented) for count in counts}
         rising = sorted(set(sampled.values()))
         if self.disband == "at_once":
             found = [sampler.disband_at_once(labels, size) for size in rising]

@@ -17,9 +17,17 @@ def as_count(min_size: float, n_riders: int) -> int:
     raise ValueError(f"min_size is a whole number of riders, or a float share above 0 and up to 1, not {min_size!r}.")
 
 
-def in_sample(min_size: int, n_sampled: int, n_eligible: int) -> int:
+def represented(n_eligible: int, n_riders: int) -> int:
+    """How many riders a fit may count on to fall into its segments in proportion.
+
+    Those with too few trips may fall unevenly, so they count only as far as it takes to reach half of all riders.
+    """
+    return max(n_eligible, n_riders // 2)
+
+
+def in_sample(min_size: int, n_sampled: int, n_represented: int) -> int:
     """The minimum for a fit on a sample: a standard error higher, and enough riders to give a segment a shape."""
-    share = n_sampled / n_eligible
+    share = n_sampled / n_represented
     expected = min_size * share
     safe = math.ceil(expected + math.sqrt(expected * (1 - share)))
     return min(n_sampled, min_size, max(safe, _FEWEST_SAMPLED))

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from cityrhythm.models.dpmm.sizes import represented
 from cityrhythm.models.trips import Trips
 from cityrhythm.tasks.bags import HOURS, bag_facts, load_bags
 from cityrhythm.tasks.errors import NotEnoughData
@@ -66,6 +67,7 @@ def _write_sample(bags: Stored, min_trips: int, max_riders: int, seed: int, out:
     offsets = np.cumsum(np.concatenate([[0], *(np.diff(trips.offsets) for trips in chosen)]))
     out.write_arrays("sample.npz", {**arrays, "offsets": offsets, "stations": np.array(facts.stations)})
     out.write_table("riders.parquet", riders.to_frame("rider"))
-    counts = {"n_riders": facts.n_riders, "n_eligible": round(n_eligible * facts.n_riders / n_read)}
+    n_represented = represented(round(n_eligible * facts.n_riders / n_read), facts.n_riders)
+    counts = {"n_riders": facts.n_riders, "n_represented": n_represented}
     out.write_json("facts.json", {**counts, "n_sampled": len(riders), "min_trips": min_trips, "seed": seed})
     return len(riders)

@@ -44,8 +44,8 @@ class Setting:
 @step("Sweep the segments' resolution")
 def sweep_resolutions(work: Work, sample: Stored, graphs: Stored, settings: SegmentSettings, seed: int) -> None:
     facts = sample.read_json("facts.json")
-    min_sizes = _min_sizes(work, settings, facts["n_riders"], facts["n_eligible"])
-    sampled = [in_sample(size, facts["n_sampled"], facts["n_eligible"]) for size in min_sizes]
+    min_sizes = _min_sizes(work, settings, facts["n_riders"], facts["n_represented"])
+    sampled = [in_sample(size, facts["n_sampled"], facts["n_represented"]) for size in min_sizes]
     [grid] = work.map(_grid, [(graphs, settings)])
     points = list(product(range(len(grid)), range(settings.repeats)))
     jobs = [(sample, graphs, grid[number], sampled, settings.sweeps, seed, repeat) for number, repeat in points]
@@ -77,7 +77,7 @@ def run_chain(
     if vocabulary.n_words[0] == 1:  # A single community would say nothing about place.
         vocabulary = Vocabulary.of(trips)
     priors = Priors.of(vocabulary.n_words, setting.betas)
-    is_sample = trips.n_riders < sample.read_json("facts.json")["n_eligible"]
+    is_sample = trips.n_riders < sample.read_json("facts.json")["n_represented"]
     whole = Sampler(vocabulary.encode(trips), priors, setting.alpha, seed + (repeat << 32), is_sample)
     training = replace(whole, riders=vocabulary.encode(split_sample(sample)[0]))
     tables, trace = run_sweeps(training, n_sweeps, work.checkpoints)
@@ -102,8 +102,8 @@ def run_sweeps(sampler: Sampler, n_sweeps: int, checkpoints: Folder) -> tuple[np
     return labels, trace
 
 
-def _min_sizes(work: Work, settings: SegmentSettings, n_riders: int, n_eligible: int) -> list[int]:
-    wanted, among = (settings.min_size, n_riders) if settings.min_size else (_DEFAULT_SHARES, n_eligible)
+def _min_sizes(work: Work, settings: SegmentSettings, n_riders: int, n_represented: int) -> list[int]:
+    wanted, among = (settings.min_size, n_riders) if settings.min_size else (_DEFAULT_SHARES, n_represented)
     sizes = sorted({max(as_count(size, among), SMALLEST_PUBLIC_GROUP) for size in wanted})
     possible = [size for size in sizes if size <= n_riders]
     if possible != sizes:

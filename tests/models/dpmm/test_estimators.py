@@ -106,6 +106,14 @@ def test_riders_outside_the_fit_are_assigned_and_the_minimum_holds_for_all():
     assert adjusted_rand_score(truth, model.labels_) > 0.95
 
 
+def test_a_share_of_riders_works_when_few_of_them_are_fitted_on():
+    trips, _ = planted(4000, 40, 0, 4)
+    rider, *words, count = rows(trips)
+    kept = (rider < 200) | (np.random.default_rng(0).random(len(rider)) < 0.03)
+    trips = Trips.from_arrays(*(column[kept] for column in (rider, *words, count)))
+    assert TensorDPMM(0.07, min_trips=20, random_state=0).fit(trips).n_segments_ == 4
+
+
 def test_the_minimum_holds_when_a_sample_has_no_clear_segments(city):
     trips, graphs, _ = city
     for model in TensorDPMM(max_riders=300, random_state=0).path(trips, [40, 70, 100], **graphs):

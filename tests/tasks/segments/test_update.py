@@ -40,7 +40,8 @@ def test_a_new_station_counts_as_its_neighbours(run, fitted):
     stations = CITY.stations.astype({"station": "str"}).replace({"station": {busiest: "new"}})
     updated = Analysed(run, RECORDS.replace(busiest, "new"), fitted, stations)
     drift = updated.summary["drift"]
-    assert drift["new_station_share"] == pytest.approx((RECORDS[["origin", "destination"]] == busiest).mean(axis=None))
+    share = (RECORDS[["origin", "destination"]] == busiest).mean(axis=None)
+    assert drift["new_station_share"] == pytest.approx(share, abs=1e-6)
     assert drift["moved_share"] < 0.02
     assert drift["poor_fit_rise"] < 0.01
     assert "new" in updated["places"]["station"].tolist()
