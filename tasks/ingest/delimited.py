@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -24,6 +25,7 @@ Span = tuple[int, int]
 
 _DELIMITERS = ",;\t|"
 _LINES_IN_A_CELL = 200
+_ANOTHER_SCRIPT = re.compile(rb"[\xa1-\xff]{4}")  # No Western word has four accents in a row.
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,10 @@ def to_utf8(block: bytes, name: str, encoding: str | None) -> bytes:
     matches = from_bytes(block, cp_isolation=candidates, threshold=np.inf, preemptive_behaviour=False)
     if not matches:
         raise StudyError(f"{name}: the text is not in {encoding or 'UTF-8'}. Check `encoding` in the study file.")
-    return str(min(matches, key=lambda match: match.encoding != "utf_8")).encode()
+    match = min(matches, key=lambda match: match.encoding != "utf_8")
+    if match.encoding != "utf_8" and not encoding and b"\0" not in block and _ANOTHER_SCRIPT.search(block):
+        raise StudyError(f'{name}: the text is not in UTF-8. Set `encoding` in the study file, as in "gb18030".')
+    return str(match).encode()
 
 
 def open_delimited(

@@ -6,14 +6,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from cityrhythm.tasks.settings import Settings
+from cityrhythm.tasks.settings import Settings, listed
 
 # Names that the canonical tables use, and that a carried column therefore cannot.
 _RESERVED = {"rider", "origin", "destination", "start", "end", "local_start", "local_end"}
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
 
 
 def _as_text(value: Any) -> Any:
@@ -23,14 +19,14 @@ def _as_text(value: Any) -> Any:
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(listed)]
 SomeTexts = Annotated[Texts, Field(min_length=1)]
 
 
 class Column(Settings):
     """Where a role is found: "name", ["two", "columns"] to be joined, or { any = [...] } of either."""
 
-    any: Annotated[tuple[SomeTexts, ...], BeforeValidator(_listed), Field(min_length=1)]
+    any: Annotated[tuple[SomeTexts, ...], BeforeValidator(listed), Field(min_length=1)]
 
     @model_validator(mode="before")
     @classmethod
@@ -158,7 +154,7 @@ class RiderSource(Source):
     @field_validator("carry", mode="before")
     @classmethod
     def _name_carried(cls, value: Any) -> Any:
-        named = value if isinstance(value, dict) else {str(name): name for name in _listed(value)}
+        named = value if isinstance(value, dict) else {str(name): name for name in listed(value)}
         if taken := sorted(_RESERVED & set(named)):
             raise ValueError(f'"{taken[0]}" is a column of every trip; rename it, as in {{ other = "{taken[0]}" }}')
         return named
@@ -255,9 +251,9 @@ class ValidationSettings(Settings):
 
 class Sources(Settings):
     timezone: str
-    trips: Annotated[tuple[TripSource, ...], BeforeValidator(_listed)] = ()
-    taps: Annotated[tuple[TapSource, ...], BeforeValidator(_listed)] = ()
-    counts: Annotated[tuple[CountSource, ...], BeforeValidator(_listed)] = ()
+    trips: Annotated[tuple[TripSource, ...], BeforeValidator(listed)] = ()
+    taps: Annotated[tuple[TapSource, ...], BeforeValidator(listed)] = ()
+    counts: Annotated[tuple[CountSource, ...], BeforeValidator(listed)] = ()
     stations: StationSettings = StationSettings()
     period: Period = Period()
     validation: ValidationSettings = ValidationSettings()
@@ -274,9 +270,3 @@ class Sources(Settings):
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise ValueError(f'"{name}" is not a time zone; give one such as "America/New_York"') from None
         return name
-
-    @model_validator(mode="after")
-    def _has_a_source(self) -> Self:
-        if not self.sources:
-            raise ValueError("a study needs a [trips], [taps] or [counts] section")
-        return self

@@ -121,9 +121,10 @@ def _periods(table: pa.Table, series: np.ndarray, counts: Counts) -> Periods:
 
 def _own_interval(day: np.ndarray, clock_minutes: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """Counters in one table may differ. One that fills most of a day on a grid of its own goes by that."""
-    n_records, own = np.bincount(day), np.zeros(day.max() + 1, np.int32)
+    n_times = np.bincount(pd.unique(day * DAILY + clock_minutes) // DAILY)
+    own = np.zeros(len(n_times), np.int32)
     for minutes in _GRIDS:
-        if (fills := (2 * n_records * minutes > DAILY) & (n_records * minutes <= DAILY + 60)).any():
+        if (fills := (2 * n_times * minutes > DAILY) & (n_times * minutes <= DAILY)).any():
             own[fills & (np.bincount(day, clock_minutes % minutes) == 0)] = minutes
     return np.where(own[day], own[day], usual)
 

@@ -141,3 +141,18 @@ def test_a_number_that_may_be_thousands_names_the_setting(load):
 )
 def test_the_real_span(days, span):
     assert real_span(days) == span
+
+
+@pytest.mark.parametrize(("freq", "minutes"), [("20min", 20), ("h", 60), ("3h", 180)])
+def test_rows_that_a_file_has_twice_do_not_shorten_the_interval(load, freq, minutes):
+    found = load(LONG, {"a.csv": long_file(series(periods=72, freq=freq) * 2)})
+    assert (set(found.counts["minutes"]), found.fates()) == ({minutes}, (144, 72, 0, 72, 0))
+
+
+def test_a_wide_table_read_in_slices_is_the_same(load, monkeypatch):
+    files = {"a.csv": wide_file(range(24)).replace(",20,20", ",20,oops")}
+    whole = load(WIDE, files)
+    monkeypatch.setattr("cityrhythm.tasks.ingest.reading._MOST_RECORDS", 5)
+    sliced = load(WIDE, files)
+    pd.testing.assert_frame_equal(sliced.counts, whole.counts)
+    assert sliced.quarantine["row"].tolist() == whole.quarantine["row"].tolist() == [22]

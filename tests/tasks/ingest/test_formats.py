@@ -151,3 +151,11 @@ def test_too_many_hours_by_locations_are_refused(load):
     lines = "".join(f"c,S{number},B,{2000 + number % 20}-03-05 08:00,\n" for number in range(10_000))
     with pytest.raises(StudyError, match=r"hours × locations.*\[period\]"):
         load(trips_study(), {"a.csv": HEADER + lines})
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("前海湾", "gb18030"), ("Арбат", "cp1251")])
+def test_other_scripts_need_their_encoding(load, name, encoding):
+    files = {"a.csv": TEXT.replace("Peña", name).encode(encoding)}
+    with pytest.raises(StudyError, match="Set `encoding`"):
+        load(trips_study(), files)
+    assert name in set(load(trips_study(f'encoding = "{encoding}"'), files).stations["station"])
