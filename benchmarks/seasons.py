@@ -30,6 +30,7 @@ from cityrhythm.tasks.store import Store
 from cityrhythm.tasks.study import load_study
 
 HOURS, LOCATIONS, RANK = 8760, 2302, 50
+AUCKLAND_RANK = 8  # What the analysis chooses there.
 SEASON_HOURS = 12 * 7 * 24
 MU_ITERATIONS, PYNNMF_ITERATIONS = 400, 20
 MOST_ITERATIONS = 1024
@@ -50,8 +51,8 @@ def run() -> Iterator[Figure]:
         yield from grid(gappy)
         if REAL_DATA.is_dir():
             counts = auckland()
-            yield race("Auckland", counts, 5, multiplicative)
-            yield race("Auckland", counts, 5, pynnmf_hals)
+            yield race("Auckland", counts, AUCKLAND_RANK, multiplicative)
+            yield race("Auckland", counts, AUCKLAND_RANK, pynnmf_hals)
 
 
 def simulated(missing_share: float, n_hours: int = HOURS) -> np.ndarray:
@@ -105,7 +106,7 @@ def race(case: str, counts: np.ndarray, rank: int, peer: Callable[..., tuple[str
     return Figure(
         f"Time to the peer's error: {case}",
         f"{size_of(counts)}, rank {rank}",
-        ours.seconds,
+        ours.seconds if reached else None,
         name,
         theirs.seconds,
         f"error {ours.value.error_:.5f} after {ours.value.n_iter_} iterations; the peer's {wanted:.5f}",
