@@ -57,7 +57,7 @@ class Rhythms(Section):
             f"Traffic splits into {len(signatures)} rhythms. The largest, “{largest['name']}”, carries "
             f"{percent(largest['share'])}{where}."
             if len(signatures) > 1
-            else f"One rhythm describes every {self.results.place}."
+            else f"No second rhythm could be told apart, so all {self.results.place}s share this one."
         )
         error = self.summary["heldout_error"]
         one = f"One {'day' if self.summary['bin_minutes'] == 24 * 60 else 'hour'} at one {self.results.place}"

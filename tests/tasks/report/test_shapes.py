@@ -96,3 +96,14 @@ def test_without_coordinates_the_maps_show_the_network(public):
     assert page.count('class="map"') == n_maps > 10
     assert "show how the stations are linked" in page
     assert " km</text>" not in page
+
+
+def test_a_handful_of_riders_get_a_report_and_so_does_their_update(analysed, tmp_path):
+    study = write_city(tmp_path, riders=25, stations=6, days=45, trips_per_rider=30)
+    april = (tmp_path / "trips/2024-04.csv").rename(tmp_path / "april.csv")
+    first = analysed(study)
+    april.rename(tmp_path / "trips/2024-04.csv")
+    updated = analysed(study, update=True)
+    assert sections(first) == sections(updated)
+    assert "carried forward" not in render_report(first.folder)
+    assert render_report(updated.folder).count("carried forward") == len(updated.analyses) == 3
