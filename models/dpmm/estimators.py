@@ -135,7 +135,8 @@ class TensorDPMM(_Segmenter):
 
     def fit(self, trips: Trips, y: None = None, *, proximity: Any = None, function: Any = None) -> Self:
         """With either graph, a station's word is its pair of communities."""
-        vars(self).update(vars(self.path(trips, [self.min_size], proximity=proximity, function=function)[0]))
+        [fitted] = self.path(trips, [self.min_size], proximity=proximity, function=function)
+        self.__dict__.update(vars(fitted))
         return self
 
     def path(

@@ -115,6 +115,6 @@ class Mixture:
 
 
 def _fingerprints(ids: pd.Index, riders: Riders) -> np.ndarray:
-    words = pd.util.hash_array(riders.word + 1) * riders.count.astype(np.uint64)
+    words = pd.util.hash_array(riders.word + 1) * riders.uses.astype(np.uint64)
     running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(words)])
     return np.diff(running[riders.offsets]) + pd.util.hash_array(ids.map(str).to_numpy(object), categorize=False)

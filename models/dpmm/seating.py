@@ -1,11 +1,16 @@
 """Where one rider sits: Eqs. 10 and 14 in logs, evaluated only at tables that a cheap upper bound cannot rule out."""
 
 import math
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 
 from cityrhythm.models.compiled import kernel
 from cityrhythm.models.dpmm.state import Priors, Riders, Rules, Scratch, Tables
+
+# A bare constant would have numba compile the kernel that it is passed to once for each value.
+int64 = cast(Callable[[Any], int], np.int64)
 
 # Read as an integer, a float32's bits are 2²³·(127 + log₂ x), too low by between 0 and 0.0861·2²³.
 _BITS_OF_ONE = 127 << 23
@@ -28,9 +33,7 @@ def log_numerator(riders: Riders, priors: Priors, tables: Tables, rider: int, ta
     total = 0.0
     for entry in range(riders.offsets[rider], riders.offsets[rider + 1]):
         word = riders.word[entry]
-        total += log_rising(
-            priors, priors.mode[word], np.int64(tables.counts[word, table]), np.int64(riders.count[entry])
-        )
+        total += log_rising(priors, priors.mode[word], int64(tables.counts[word, table]), int64(riders.uses[entry]))
     return total
 
 
@@ -53,7 +56,7 @@ def log_likelihood(riders: Riders, priors: Priors, tables: Tables, rider: int, t
 def move(riders: Riders, tables: Tables, rider: int, table: int, sign: int) -> None:
     """Seat a rider (+1), or take them from their table (−1)."""
     for entry in range(riders.offsets[rider], riders.offsets[rider + 1]):
-        tables.counts[riders.word[entry], table] += sign * riders.count[entry]
+        tables.counts[riders.word[entry], table] += sign * riders.uses[entry]
     for mode in range(riders.totals.shape[1]):
         tables.totals[table, mode] += sign * riders.totals[rider, mode]
     tables.sizes[table] += sign
@@ -96,10 +99,10 @@ def bound_scores(riders: Riders, priors: Priors, tables: Tables, scratch: Scratc
         bound[table] = 0
     slack = 1e-3
     for entry in range(riders.offsets[rider], riders.offsets[rider + 1]):
-        word, count = riders.word[entry], np.int64(riders.count[entry])
+        word, count = riders.word[entry], int64(riders.uses[entry])
         mode = priors.mode[word]
         shift, weight = np.float32(priors.pseudo[mode] + (count - 1) / 2), np.float32(count * _LOG_PER_BIT)
-        unseen = np.float32(log_rising(priors, mode, np.int64(0), count) - 0.99 * count * _LOG_SHORTFALL)
+        unseen = np.float32(log_rising(priors, mode, int64(0), count) - 0.99 * count * _LOG_SHORTFALL)
         slack += count * _LOG_SHORTFALL
         for table in range(reach):
             seen = counts[word, table]

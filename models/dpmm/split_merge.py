@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from cityrhythm.models.compiled import kernel
-from cityrhythm.models.dpmm.seating import free_slot, log_likelihood, log_rising, move
+from cityrhythm.models.dpmm.seating import free_slot, int64, log_likelihood, log_rising, move
 from cityrhythm.models.dpmm.state import Priors, Riders, Rules, Tables
 
 _SCANS = 3
@@ -19,13 +19,13 @@ _SCANS = 3
 def log_split_gain(priors: Priors, tables: Tables, first: int, second: int, alpha: float) -> float:
     """ln of the posterior with these two tables apart, over that with them merged."""
     n_modes = tables.totals.shape[1]
-    none = np.int64(0)
+    none = int64(0)
     gain = math.log(alpha) + math.lgamma(tables.sizes[first]) + math.lgamma(tables.sizes[second])
     gain -= math.lgamma(tables.sizes[first] + tables.sizes[second])
     for word in range(len(priors.mode)):
         here, there, mode = (
-            np.int64(tables.counts[word, first]),
-            np.int64(tables.counts[word, second]),
+            int64(tables.counts[word, first]),
+            int64(tables.counts[word, second]),
             priors.mode[word],
         )
         if here and there:
@@ -54,13 +54,13 @@ def _scan(
     for place in range(2, len(members)):
         rider = members[place]
         if sides[place] >= 0:
-            move(riders, pair, rider, sides[place], np.int64(-1))
-        odds = math.log(pair.sizes[1] / pair.sizes[0]) + log_likelihood(riders, priors, pair, rider, np.int64(1))
-        odds -= log_likelihood(riders, priors, pair, rider, np.int64(0))
+            move(riders, pair, rider, sides[place], int64(-1))
+        odds = math.log(pair.sizes[1] / pair.sizes[0]) + log_likelihood(riders, priors, pair, rider, int64(1))
+        odds -= log_likelihood(riders, priors, pair, rider, int64(0))
         log_first = -max(odds, 0.0) - math.log1p(math.exp(-abs(odds)))
         sides[place] = forced[place] if forced[place] >= 0 else rng.random() >= math.exp(log_first)
         log_probability += log_first + sides[place] * odds
-        move(riders, pair, rider, sides[place], np.int64(1))
+        move(riders, pair, rider, sides[place], int64(1))
     return log_probability
 
 
@@ -105,8 +105,8 @@ def split_or_merge(
         members, sides, forced = room[0, :n_members], room[1, :n_members], room[2, :n_members]
         for place in range(n_members):
             sides[place], forced[place] = place if place < 2 else -1, -1
-        move(riders, pair, first, sides[0], np.int64(1))
-        move(riders, pair, second, sides[1], np.int64(1))
+        move(riders, pair, first, sides[0], int64(1))
+        move(riders, pair, second, sides[1], int64(1))
         for _ in range(_SCANS - 1):
             _scan(riders, proposal_priors, pair, members, sides, forced, rng)
         if home != away:
@@ -116,12 +116,12 @@ def split_or_merge(
         if home != away:
             accepted, target = log_proposal > needed, home
         else:
-            gain = log_split_gain(priors, pair, np.int64(0), np.int64(1), rules.alpha)
+            gain = log_split_gain(priors, pair, int64(0), int64(1), rules.alpha)
             accepted, target = gain - log_proposal > needed, free_slot(tables)
         for place in range(n_members):
             rider = members[place]
-            move(riders, pair, rider, sides[place], np.int64(-1))
+            move(riders, pair, rider, sides[place], int64(-1))
             if accepted and sides[place]:
-                move(riders, tables, rider, labels[rider], np.int64(-1))
-                move(riders, tables, rider, target, np.int64(1))
+                move(riders, tables, rider, labels[rider], int64(-1))
+                move(riders, tables, rider, target, int64(1))
                 labels[rider] = target

@@ -15,11 +15,11 @@ _TABULATED_COUNTS = 2**15
 
 
 class Riders(NamedTuple):
-    """Rider `i` used `word[j]` `count[j]` times, for `j` in `offsets[i]:offsets[i + 1]`."""
+    """Rider `i` used `word[j]` `uses[j]` times, for `j` in `offsets[i]:offsets[i + 1]`."""
 
     offsets: np.ndarray
     word: np.ndarray
-    count: np.ndarray
+    uses: np.ndarray
     totals: np.ndarray  # riders × modes. They differ between modes only where unknown words were left out.
 
     @classmethod
@@ -36,7 +36,7 @@ class Riders(NamedTuple):
         return len(self.totals)
 
     def matrix(self, n_words: int) -> sparse.csr_array:
-        return sparse.csr_array((self.count, self.word, self.offsets), shape=(self.n_riders, n_words))
+        return sparse.csr_array((self.uses, self.word, self.offsets), shape=(self.n_riders, n_words))
 
     def longest_first(self, rng: np.random.Generator | None = None) -> np.ndarray:
         """An order of visit in which neighbours mostly have as many trips, and so share Eq. 9's denominators."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cityrhythm.models.compiled import kernel
-from cityrhythm.models.dpmm.seating import choose, free_slot, log_likelihood, move, rebase, shortlist
+from cityrhythm.models.dpmm.seating import choose, free_slot, int64, log_likelihood, move, rebase, shortlist
 from cityrhythm.models.dpmm.state import Priors, Riders, Rules, Scratch, Tables
 
 # Tables this far below the best in log score add nothing to a sum of doubles.
@@ -16,7 +16,7 @@ _NEGLIGIBLE = 40.0
 def seat_all(riders: Riders, tables: Tables, labels: np.ndarray) -> None:
     for rider in range(len(labels)):
         if labels[rider] >= 0:
-            move(riders, tables, rider, labels[rider], np.int64(1))
+            move(riders, tables, rider, labels[rider], int64(1))
 
 
 @kernel
@@ -42,7 +42,7 @@ def sweep(
         if old >= 0:
             if tables.sizes[old] <= rules.min_size:
                 continue
-            move(riders, tables, rider, old, np.int64(-1))
+            move(riders, tables, rider, old, int64(-1))
             n_tables -= tables.sizes[old] == 0
         rebase(riders, priors, tables, rules, scratch, rider, old)
         alpha = rules.alpha if n_tables < rules.max_tables else 0.0
@@ -50,7 +50,7 @@ def sweep(
         if new == tables.reach[0]:
             new = old if old >= 0 and tables.sizes[old] == 0 else free_slot(tables)
         n_tables += tables.sizes[new] == 0
-        move(riders, tables, rider, new, np.int64(1))
+        move(riders, tables, rider, new, int64(1))
         rebase(riders, priors, tables, rules, scratch, rider, new)
         labels[rider] = new
     return len(order)
@@ -59,7 +59,7 @@ def sweep(
 @kernel
 def unseat_table(riders: Riders, tables: Tables, scratch: Scratch, labels: np.ndarray, members: np.ndarray) -> None:
     for rider in members:
-        move(riders, tables, rider, labels[rider], np.int64(-1))
+        move(riders, tables, rider, labels[rider], int64(-1))
         scratch.base[labels[rider]] = -np.inf
         labels[rider] = -1
 
@@ -83,7 +83,7 @@ def assign(
     for rider in order:
         seat = seats[rider]
         if seat >= 0:
-            move(riders, tables, rider, seat, np.int64(-1))
+            move(riders, tables, rider, seat, int64(-1))
         rebase(riders, priors, tables, rules, scratch, rider, seat)
         n_listed, best = shortlist(riders, priors, tables, scratch, rider, 0.0, _NEGLIGIBLE)
         total = 0.0
@@ -93,5 +93,5 @@ def assign(
             probabilities[rider, scratch.table[place]] = math.exp(scratch.score[place] - scratch.score[best]) / total
         likelihoods[rider] = log_likelihood(riders, priors, tables, rider, scratch.table[best])
         if seat >= 0:
-            move(riders, tables, rider, seat, np.int64(1))
+            move(riders, tables, rider, seat, int64(1))
             rebase(riders, priors, tables, rules, scratch, rider, seat)

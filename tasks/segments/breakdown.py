@@ -49,7 +49,7 @@ def breakdown_table(counts: dict[str, pd.DataFrame]) -> pd.DataFrame:
 def _pool_small(cells: pd.DataFrame) -> pd.DataFrame:
     cells = cells.sort_values("n_riders", ascending=False, kind="stable")
     sizes = cells["n_riders"].to_numpy()
-    n_shown = min(np.count_nonzero(sizes >= SMALLEST_PUBLIC_GROUP), _MAX_VALUES)
+    n_shown = int(np.count_nonzero(sizes[:_MAX_VALUES] >= SMALLEST_PUBLIC_GROUP))
     pooled = OTHER
     if 0 < sizes[n_shown:].sum() < SMALLEST_PUBLIC_GROUP:
         if not n_shown:

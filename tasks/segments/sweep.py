@@ -10,6 +10,7 @@ from cityrhythm.models.dpmm.sampler import Sampler
 from cityrhythm.models.dpmm.sizes import as_count, in_sample
 from cityrhythm.models.dpmm.state import Priors
 from cityrhythm.models.dpmm.words import Vocabulary
+from cityrhythm.models.graphs import StationGraph
 from cityrhythm.tasks.errors import StudyError
 from cityrhythm.tasks.folder import Folder
 from cityrhythm.tasks.network.stored import load_graphs
@@ -72,8 +73,7 @@ def run_chain(
 ) -> None:
     """Writes, for each size, `blind` labels that never saw the held-out trips, and `labels` settled on all trips."""
     trips = load_sample(sample)
-    found = load_graphs(graphs, setting.hops, setting.min_similarity) if setting.places == "communities" else ()
-    vocabulary = Vocabulary.of(trips, *found, seed=seed)
+    vocabulary = Vocabulary.of(trips, *_graphs_for(graphs, setting.places, setting.hops, setting.min_similarity), seed)
     if vocabulary.n_words[0] == 1:  # A single community would say nothing about place.
         vocabulary = Vocabulary.of(trips)
     priors = Priors.of(vocabulary.n_words, setting.betas)
@@ -114,13 +114,19 @@ def _min_sizes(work: Work, settings: SegmentSettings, n_riders: int, n_represent
     return possible
 
 
+def _graphs_for(
+    graphs: Stored, places: str, hops: int | None, min_similarity: float | None
+) -> tuple[StationGraph | None, StationGraph | None]:
+    return load_graphs(graphs, hops, min_similarity) if places == "communities" else (None, None)
+
+
 def _grid(graphs: Stored, settings: SegmentSettings) -> list[Setting]:
     """Every combination, less those that differ only in the setting of a graph that is not there."""
     vocabularies: list[tuple[str, int | None, float | None]] = []
     for places, hops, similarity in product(
         settings.places, settings.hops or [None], settings.min_similarity or [None]
     ):
-        proximity, function = load_graphs(graphs, hops, similarity) if places == "communities" else (None, None)
+        proximity, function = _graphs_for(graphs, places, hops, similarity)
         words = "communities" if proximity or function else "stations"
         vocabularies.append((words, hops if proximity else None, similarity if function else None))
     priors = list(product(settings.alpha, settings.beta_place, settings.beta_time))
