@@ -281,7 +281,7 @@ class TensorLDA(BaseEstimator):
 
     def _graph(self, given: Any, name: str) -> StationGraph | None:
         graph = None if given is None else StationGraph.of(given)
-        if graph is not None and not graph.stations.isin(self.stations_).any():
+        if graph is not None and graph.stations.intersection(self.stations_).empty:
             raise ValueError(
                 f"The {name} graph has none of the trips' stations. Its labels are like {graph.stations[:3].tolist()}, "
                 f"and theirs like {self.stations_[:3].tolist()}."

@@ -126,7 +126,7 @@ class Learner:
 
     def admit(self, stations: pd.Index, times: pd.Index) -> None:
         """Add unseen labels after the known ones, each with the probability of a word that nobody has used."""
-        new_stations, new_times = stations[~stations.isin(self.stations)], times[~times.isin(self.times)]
+        new_stations, new_times = stations.difference(self.stations, False), times.difference(self.times, False)
         if new_stations.empty and new_times.empty:
             return
         added = (len(new_stations), len(new_stations), len(new_times))

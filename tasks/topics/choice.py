@@ -21,7 +21,7 @@ def choose(grid: pd.DataFrame, settings: TopicSettings) -> tuple[pd.DataFrame, d
     near_best = finished <= (1 + settings.perplexity_margin) * finished.min()
     near = grid[near_best]
     pmi = near["pmi"].fillna(0.0)
-    tied = near[pmi >= pmi.max() - max(_PMI_NOISE_SHARE * pmi.max(), _PMI_NOISE)]
+    tied = near[pmi >= pmi.max() - max(_PMI_NOISE_SHARE * abs(pmi.max()), _PMI_NOISE)]
     distances = tied[["d_net", "d_poi"]]
     ranking = tied.assign(roughness=(distances / distances.mean()).sum(axis=1))
     row = grid.loc[ranking.sort_values(["roughness", "perplexity"]).index[0]]

@@ -12,7 +12,7 @@ from cityrhythm.tasks.errors import NotEnoughData
 from cityrhythm.tasks.folder import Folder
 from cityrhythm.tasks.ingest.canonical import read_stations
 from cityrhythm.tasks.network.stored import load_poi
-from cityrhythm.tasks.segments.settings import SMALLEST_PUBLIC_GROUP
+from cityrhythm.tasks.settings import SMALLEST_PUBLIC_GROUP
 from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
 from cityrhythm.tasks.topics import stored

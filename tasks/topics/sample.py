@@ -10,7 +10,7 @@ from cityrhythm.models.trips import Trips
 from cityrhythm.tasks.bags import bag_facts
 from cityrhythm.tasks.errors import NotEnoughData
 from cityrhythm.tasks.folder import Folder
-from cityrhythm.tasks.segments.settings import SMALLEST_PUBLIC_GROUP
+from cityrhythm.tasks.settings import SMALLEST_PUBLIC_GROUP
 from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
 from cityrhythm.tasks.topics.riders import FEWEST_TO_HOLD_OUT, TRAIN, VALIDATION, Riders

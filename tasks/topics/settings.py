@@ -6,8 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from cityrhythm.tasks.segments.settings import OneOrMore
-from cityrhythm.tasks.settings import Settings
+from cityrhythm.tasks.settings import OneOrMore, Settings
 
 _MAX_FITS = 2_000
 _MAX_CELLS = 100_000

@@ -5,7 +5,7 @@ import pandas as pd
 
 from cityrhythm.models.lda import MODES, TensorLDA, poi_profiles
 from cityrhythm.tasks.bags import HOURS
-from cityrhythm.tasks.segments.settings import SMALLEST_PUBLIC_GROUP
+from cityrhythm.tasks.settings import SMALLEST_PUBLIC_GROUP
 from cityrhythm.tasks.topics.tally import Tally
 
 _PLACE_MODES = MODES[:2]
