@@ -48,7 +48,8 @@ class Disorder(Section):
 
     def has_clear_lead(self, table: pd.DataFrame) -> bool:
         """Whether few enough share first place to be worth naming."""
-        return bool((table["rank"] == 1).sum() <= min(MOST_LISTED, len(table) // 2))
+        n_leaders = (table["rank"] == 1).sum()
+        return bool(not table["tied"].iloc[0] if n_leaders == 1 else n_leaders <= min(MOST_LISTED, len(table) // 2))
 
     def ranking(self, table: pd.DataFrame, most: int = MOST_RANKED, width: int = charts.WIDE) -> Chart | None:
         if len(table) < 2:
@@ -63,7 +64,7 @@ class Disorder(Section):
         rows = records(table)
         first, last, leaders = rows[0], rows[-1], [row["window"] for row in rows if row["rank"] == 1]
         is_clear = self.has_clear_lead(table)
-        if len(leaders) == 1:
+        if is_clear and len(leaders) == 1:
             headline = f"{first['window']} is the least regular {self.noun}."
         elif is_clear:
             headline = f"{listed(leaders)} tie as the least regular {self.noun}s."
@@ -73,7 +74,7 @@ class Disorder(Section):
         detail = f"{beyond} stray from their rhythms by {_estimate(first, '95% interval ')}, and by {_estimate(last)}."
         if len(leaders) == len(rows):
             detail += " The gap is too small or too uncertain to call."
-        elif not is_clear:
+        elif not is_clear and len(leaders) > 1:
             detail += f" Any of {len(leaders)} could be the least regular."
         interest = Interest.MAIN if is_clear else Interest.MINOR
         return Finding(sentence(opening + headline), detail, self.ranking(table, MOST_IN_LEAD, LEAD_WIDTH), interest)

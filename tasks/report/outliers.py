@@ -40,10 +40,13 @@ class Outliers(Section):
 
     def months(self) -> list[tuple[pd.Timestamp, list[Row]]]:
         """Every day of each month from the first that is scored to the last."""
-        table = self._dated("seasons/days").set_index("date")[["score", "outlier", "direction", "holiday"]]
+        table = self._dated("seasons/days").set_index("date")[["score", "outlier", "direction", "cause", "holiday"]]
         months = table["score"].dropna().index.to_period("M")
         table = table.reindex(pd.date_range(months.min().start_time, months.max().end_time, name="date")).reset_index()
         return list(grouped(table.assign(month=table["date"].dt.to_period("M").dt.start_time), "month").items())
+
+    def has_recovery(self) -> bool:
+        return bool(self.results.table("seasons/days")["cause"].eq("recovery").any())
 
     def strongest(self) -> list[Row]:
         return _one_per_episode(list(self.explained.values()))

@@ -22,7 +22,6 @@ METHODS = {
 }
 TRIPS = {"all": "All trips", "between_stations": "Without round trips", "first_trips": "A new rider’s first trip"}
 FEWEST_TRIPS_SCORED = 30
-UNUSED_SHARE = 1e-6
 Z_95 = 1.96
 
 
@@ -31,9 +30,8 @@ class Topics(Section):
 
     @cached_property
     def topics(self) -> dict[tuple[str, int], Row]:
-        """Those that hold any trips."""
         rows = records(self.results.table("topics/topics"))
-        return {(row["mode"], row["topic"]): row for row in rows if row["trip_share"] > UNUSED_SHARE}
+        return {(row["mode"], row["topic"]): row for row in rows}
 
     @cached_property
     def main_stations(self) -> dict[tuple[str, int], list[str]]:
