@@ -74,7 +74,7 @@ def against_lda(split: Split, tomotopy_at_400: Callable[[], Reached], peer_passe
 
 def online_against_batch(split: Split) -> Figure:
     """Both begin at the same topics, and the clock stops while the likelihood is measured."""
-    training, probe = split.training, split.training.take(np.arange(3_000))
+    training, probe = split.training, split.training.take(np.arange(min(3_000, split.training.n_riders)))
     batch = measure(lambda: TensorLDA(learning_method="batch", random_state=0).fit(training))
     goal, online = batch.value.score(probe), TensorLDA(random_state=0)
     seconds, reached, resumed = 0.0, -np.inf, time.perf_counter()

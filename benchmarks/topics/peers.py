@@ -28,8 +28,8 @@ def fit_tomotopy(training: Trips, heldout: Trips, n_topics: int = N_TOPICS) -> R
     model.train(SWEEPS, workers=1)
     seconds = time.perf_counter() - started
     mixtures = np.tile(model.alpha / model.alpha.sum(), (heldout.n_riders, 1))
-    for document, rider in enumerate(riders[riders < heldout.n_riders]):
-        mixtures[rider] = model.docs[document].get_topic_dist()
+    for rider, document in zip(riders[riders < heldout.n_riders], model.docs, strict=False):
+        mixtures[rider] = document.get_topic_dist()
     topics = np.array([model.get_topic_word_dist(topic) for topic in range(n_topics)])
     words = vocabulary[np.array(list(model.used_vocabs), int)]
     return Reached(seconds, _perplexity(mixtures, topics, words, training, heldout))
