@@ -52,7 +52,9 @@ def fit_grid(work: Work, counted: Stored, windows: Stored, search: Search) -> No
     curves = pd.concat(found, names=["window"]).reset_index("window")
     whole, parts = (curves[(curves["window"] == WHOLE_PERIOD) == wanted] for wanted in (True, False))
     chosen = [
-        table[(table[["rank", "beta"]] == list(choose_point(table))).all(axis=1)] for table in (whole, parts) if len(table)
+        table[(table[["rank", "beta"]] == list(choose_point(table))).all(axis=1)]
+        for table in (whole, parts)
+        if len(table)
     ]
     keys = ["window", "rank", "beta"]
     curves["selected"] = curves.set_index(keys).index.isin(pd.concat(chosen).set_index(keys).index)

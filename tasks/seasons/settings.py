@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from cityrhythm.tasks.settings import Settings
+from cityrhythm.tasks.settings import OneOrMore, Settings
 
 BIN_MINUTES = tuple(minutes for minutes in range(15, 1441, 15) if 1440 % minutes == 0)
 WHOLE_PERIOD = "all"
@@ -53,10 +53,8 @@ class WindowSettings(Settings):
 class SeasonSettings(Settings):
     measure: MeasureChoice | None = None
     bin_minutes: int | None = None
-    ranks: tuple[Annotated[int, Field(ge=1, le=200)], ...] | None = Field(default=None, min_length=1, max_length=100)
-    betas: tuple[Annotated[float, Field(ge=0, le=10)], ...] = Field(
-        default=(0.0001, 0.001, 0.01, 0.1), min_length=1, max_length=20
-    )
+    ranks: OneOrMore[Annotated[int, Field(ge=1, le=200)]] | None = None
+    betas: OneOrMore[Annotated[float, Field(ge=0, le=10)]] = (0.0001, 0.001, 0.01, 0.1)
     balanced: bool = True
     are_counts: bool | None = None
     outlier_threshold: float = Field(default=3.5, gt=0)
@@ -68,8 +66,3 @@ class SeasonSettings(Settings):
         if minutes is not None and minutes not in BIN_MINUTES:
             raise ValueError(f"a bin must divide a day: choose from {', '.join(map(str, BIN_MINUTES))}")
         return minutes
-
-    @field_validator("ranks", "betas", mode="before")
-    @classmethod
-    def _listed(cls, value: object) -> object:
-        return [value] if isinstance(value, int | float) else value

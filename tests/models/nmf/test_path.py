@@ -31,7 +31,8 @@ def test_warm_fits_are_as_good_as_cold_ones(split):
     for point in state.points:
         start = scouted_start(split.training, point.rank, np.random.default_rng(0))
         cold = score_point(split, solve(split.training, start, Goal(point.beta, 0.01, 200, 1e-4)), point.beta)
-        assert point.error <= 1.01 * cold.error
+        assert point.objective <= 1.01 * cold.objective
+        assert point.error <= 1.02 * cold.error  # A lower objective may trade a little error for penalty.
     assert choose_point(pd.DataFrame(state.points))[0] == 4
 
 

@@ -31,9 +31,7 @@ def days_of(table):
 
 
 def test_a_planted_year_is_found_again(run):
-    truth = simulate_counts(
-        8760, 20, 4, disorder={"autumn": 0.2}, n_outliers=4, missing_share=0.03
-    )
+    truth = simulate_counts(8760, 20, 4, disorder={"autumn": 0.2}, n_outliers=4, missing_share=0.03)
     found = analysed(run, truth.to_frame(), country="DE")
     assert match_rows(truth.signatures.T, load_model(found.folder).signatures_.T)[2].min() >= 0.95
     assert (found.summary["rank"], found.summary["disorder"]["least_regular"]) == (4, "autumn")
