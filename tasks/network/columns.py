@@ -7,7 +7,7 @@ import pandas as pd
 from cityrhythm.tasks.errors import StudyError
 from cityrhythm.tasks.files import SourceFile, find_files
 from cityrhythm.tasks.ingest.settings import Column, FileFormat
-from cityrhythm.tasks.ingest.tables import get_column, parse_degrees, read_text_table
+from cityrhythm.tasks.ingest.tables import get_column, normalise_ids, parse_degrees, read_text_table
 
 
 def one_file(root: str, path: str, setting: str) -> SourceFile:
@@ -29,14 +29,24 @@ def read_roles(
     return pd.DataFrame(cells), table
 
 
+def labels(text: pd.Series) -> pd.Series:
+    """Names that people type, such as lines and categories. "Red", "RED" and "red." take the commonest spelling."""
+    typed = normalise_ids(text)
+    spellings = typed.value_counts().sort_index().sort_values(ascending=False, kind="stable").index.to_series()
+    keys = spellings.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    return typed.map(spellings.groupby(keys).transform("first")).astype("str")
+
+
 def coordinates(latitude: pd.Series, longitude: pd.Series, where: str) -> pd.DataFrame:
     """Degrees, missing where a cell is blank or both are 0, which is how exports say that they do not know."""
     places = pd.DataFrame({"latitude": parse_degrees(latitude), "longitude": parse_degrees(longitude)})
-    off_earth = (places["latitude"].abs() > 90) | (places["longitude"].abs() > 180)
-    if off_earth.any():
-        row = off_earth.idxmax()
+    wrong = (places["latitude"].abs() > 90) | (places["longitude"].abs() > 180)
+    if places.isna().any(axis=1).all():  # As with degrees, minutes and seconds.
+        wrong |= latitude.str.contains(r"\d") & longitude.str.contains(r"\d")
+    if wrong.any():
+        row = wrong.idxmax()
         raise StudyError(
             f"{where}: row {row} has latitude {latitude[row]} and longitude {longitude[row]}. "
-            "Give degrees (WGS 84), and check that the two columns are not swapped."
+            "Give decimal degrees (WGS 84), and check that the two columns are not swapped."
         )
     return places.where(places.notna().all(axis=1) & places.ne(0).any(axis=1))

@@ -8,7 +8,7 @@ import pandas as pd
 from cityrhythm.tasks.errors import StudyError
 from cityrhythm.tasks.files import SourceFile
 from cityrhythm.tasks.ingest.tables import normalise_ids, parse_degrees
-from cityrhythm.tasks.network.columns import coordinates, read_roles
+from cityrhythm.tasks.network.columns import coordinates, labels, read_roles
 from cityrhythm.tasks.network.settings import EdgeList, LineList
 
 
@@ -38,7 +38,7 @@ def read_edges(file: SourceFile, settings: EdgeList) -> Network:
 def read_lines(file: SourceFile, settings: LineList) -> Network:
     cells, table = read_roles(file, settings, "network.lines")
     cells = cells[table.ne("").sum(axis=1) > 1]  # A lone cell is a heading or a note.
-    cells = cells.assign(station=normalise_ids(cells["station"]), line=normalise_ids(cells["line"]))
+    cells = cells.assign(station=normalise_ids(cells["station"]), line=labels(cells["line"]))
     order = parse_degrees(cells["order"]) if settings.order else cells.index.to_series()
     runs = cells[["line", "station"]].assign(order=order)
     if len(gaps := runs.index[runs.isna().any(axis=1)]):
@@ -57,7 +57,7 @@ def read_lines(file: SourceFile, settings: LineList) -> Network:
         raise StudyError(f"{file.name}: no line has two stations. Check network.lines.line in the study file.")
     stops = _stops(cells["station"])
     if settings.name:
-        stops["name"] = cells["name"].mask(cells["name"] == "")
+        stops["name"] = normalise_ids(cells["name"])
     if settings.latitude:
         stops[["latitude", "longitude"]] = coordinates(cells["latitude"], cells["longitude"], file.name)
     return Network(links, stops)

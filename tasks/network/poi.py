@@ -6,7 +6,7 @@ from cityrhythm.tasks.errors import StudyError
 from cityrhythm.tasks.files import SourceFile
 from cityrhythm.tasks.ingest.tables import get_column, normalise_ids, parse_numbers
 from cityrhythm.tasks.ingest.values import NO_VALUE
-from cityrhythm.tasks.network.columns import coordinates, read_roles
+from cityrhythm.tasks.network.columns import coordinates, labels, read_roles
 from cityrhythm.tasks.network.settings import PoiSettings
 
 MAX_CATEGORIES = 2_000
@@ -39,8 +39,7 @@ def read_counts(file: SourceFile, settings: PoiSettings) -> pd.DataFrame:
 def read_points(file: SourceFile, settings: PoiSettings, max_rows: int | None = None) -> pd.DataFrame:
     """Category, latitude and longitude, each missing where the row has none."""
     cells, _ = read_roles(file, settings, "poi", max_rows=max_rows)
-    category = normalise_ids(cells["category"])
-    category = category.groupby(category.str.casefold()).transform("min")
+    category = labels(cells["category"])
     if category.nunique() > MAX_CATEGORIES:
         raise StudyError(
             f"{file.name}: {category.nunique():,} categories are more than the limit of {MAX_CATEGORIES:,}. "

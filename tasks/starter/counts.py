@@ -8,13 +8,14 @@ from cityrhythm.tasks.ingest.tables import normalise_ids
 from cityrhythm.tasks.network.joins import some
 from cityrhythm.tasks.starter import words
 from cityrhythm.tasks.starter.roles import could_be_station, find_ends, station_fields
-from cityrhythm.tasks.starter.sample import MOST, Field, names, telling_apart
+from cityrhythm.tasks.starter.sample import Field, names, telling_apart
 from cityrhythm.tasks.starter.section import GUESSED, Section
 from cityrhythm.tasks.starter.times import When, start_and_end
 
 # A table with more columns has one for each location, and only those at its edges are looked at.
 _MOST_COLUMNS = 100
 _MOST_CATEGORIES = 40
+_MOST_DIRECTIONS = 8
 _MOST_CODES = 3
 
 
@@ -26,6 +27,8 @@ def count_fields(fields: Sequence[Field]) -> list[Field]:
 
 def guess_counts(times: Sequence[When], fields: Sequence[Field]) -> tuple[Section, dict[str, list[Field]]] | None:
     when, end = start_and_end(times, longest_hours=24)
+    if not when.has_clock and has_hours_for_names(fields):
+        return None
     section = Section("counts", GUESSED)
     roles = {"time": list(when.fields)} | ({"end": list(end.fields)} if end else {})
     if len(fields) <= _MOST_COLUMNS and (long := _long_roles(when, fields, section)):
@@ -39,8 +42,12 @@ def guess_counts(times: Sequence[When], fields: Sequence[Field]) -> tuple[Sectio
             return None
         section.about += ", with a column for each location"
         section.stations = set(normalise_ids(pd.Series([field.name for field in fields if field not in ignored])))
-        spare = {field.name: None for other in times for field in other.fields if field not in when.fields}
-        spare = {name: None for name in spare if name not in (field.name for field in roles.get("end", ()))}
+        used = {field for columns in roles.values() for field in columns}
+        spare = dict.fromkeys(field.name for other in times for field in other.fields if field not in used)
+        if when.repeats:
+            section.to_do.append(
+                "Times repeat. If a column names each row's place, set counts.columns.location and count."
+            )
         if ignore := [*spare, *(field.name for field in ignored)]:
             section.set("ignore", ignore, "These do not seem to be locations.")
     section.columns = {role: names(columns) for role, columns in roles.items()}
@@ -48,6 +55,12 @@ def guess_counts(times: Sequence[When], fields: Sequence[Field]) -> tuple[Sectio
         section.set("day_starts_at", hour, f"Each date's rows run from {hour}:00 to past midnight.")
     _find_codes(counts, section)
     return section, roles
+
+
+def has_hours_for_names(fields: Sequence[Field]) -> bool:
+    """A row for each day and place, with columns such as H0 to H23. No source reads these."""
+    numbers = {int(word) for field in fields for word in field.words[:2] if word.isdecimal() and len(word) <= 2}
+    return set(range(1, 24)) <= numbers <= set(range(25)) and bool(station_fields(fields[:5]))
 
 
 def _long_roles(when: When, fields: Sequence[Field], section: Section) -> dict[str, list[Field]] | None:
@@ -76,7 +89,9 @@ def _long_roles(when: When, fields: Sequence[Field], section: Section) -> dict[s
         and field not in (column for [column] in measures.values())
     ]
     category = telling_apart([*when.fields, *location], kinds)
-    category += [field for field in kinds if field.says(words.SPLIT) and field.distinct and field not in category]
+    # A file that is sorted by direction shows only one in its first rows.
+    named = (field for field in kinds if field.says(words.SPLIT) and 0 < len(field.distinct) <= _MOST_DIRECTIONS)
+    category += [field for field in named if field not in category]
     if category:
         section.notes["category"] = "Rows that differ only in this are added up."
     return {"location": location} | ({"category": category} if category else {}) | measures
@@ -84,7 +99,7 @@ def _long_roles(when: When, fields: Sequence[Field], section: Section) -> dict[s
 
 def _location(when: When, fields: Sequence[Field]) -> list[Field]:
     """Nothing, where the table has a row for each time."""
-    repeats = when.seconds.dropna().duplicated().mean() > 1 - MOST
+    repeats = when.repeats
     ends = [field for field in fields if field.side and (field.says(words.STATION, words.TRIP_END) or repeats)]
     links = [pair for pair in find_ends(ends) if pair[0].says(words.STATION, words.TRIP_END) or not pair[0].is_numeric]
     # Counts under a name such as "Station 1" change from row to row, as a station's id does only when times repeat.
@@ -114,8 +129,7 @@ def _is_aside(field: Field) -> bool:
     calendar = words.YEAR, words.MONTH, words.DAY, words.MINUTE, words.LATITUDE, words.LONGITUDE, words.IDENTIFIER
     if field.says(words.STREET):
         return False
-    is_id = field.words[-1:] == ["id"] or field.words[:1] == ["id"]
-    return is_id or field.says(words.BESIDE_COUNTS) or (len(field.words) == 1 and field.says(*calendar))
+    return field.is_id or field.says(words.BESIDE_COUNTS) or (len(field.words) == 1 and field.says(*calendar))
 
 
 def _not_locations(fields: Sequence[Field]) -> list[Field]:
@@ -127,5 +141,7 @@ def _not_locations(fields: Sequence[Field]) -> list[Field]:
 def _find_codes(counts: Sequence[Field], section: Section) -> None:
     odd = pd.concat([field.ids[~(field.numbers >= 0).reindex(field.ids.index, fill_value=False)] for field in counts])
     codes = odd.value_counts()
+    # Other text with a digit in it is a slip, which belongs in quarantine.
+    codes = codes[codes.index.str.fullmatch(r"-\d+|[^\d#]+")]
     if 0 < len(codes) <= _MOST_CODES:
         section.set("missing_values", sorted(codes.index), "These are not counts.")

@@ -11,6 +11,7 @@ from cityrhythm.tasks.files import SourceFile, find_files
 from cityrhythm.tasks.folder import Folder
 from cityrhythm.tasks.ingest.formats import is_clutter
 from cityrhythm.tasks.network.joins import some
+from cityrhythm.tasks.starter.counts import has_hours_for_names
 from cityrhythm.tasks.starter.feeds import feed_section, split_feeds
 from cityrhythm.tasks.starter.places import find_places
 from cityrhythm.tasks.starter.sample import Sample, take_samples
@@ -93,7 +94,9 @@ def _no_header(sample: Sample) -> str:
 
 
 def _not_recognised(sample: Sample) -> str:
-    if any(when.has_clock for when in find_times(sample)):
+    if has_hours_for_names(sample.fields):
+        reason = "it has a column for each hour. Export a row for each hour instead"
+    elif any(when.has_clock for when in find_times(sample)):
         reason = "it has times, but no column was recognised as a station or a count"
     else:
         reason = "no column was recognised as a time of travel, and it is not needed as a list of stations"
@@ -104,7 +107,7 @@ def _not_recognised(sample: Sample) -> str:
 
 def _find(paths: Iterable[object], root: str) -> list[SourceFile]:
     """Each file once, named as the study will name it."""
-    found = {}
+    found: dict[str, SourceFile] = {}
     for path in paths:
         place = Folder(absolute_url(path))
         try:

@@ -114,13 +114,17 @@ def _edges(sample: Sample) -> Section | None:
     for first, second in find_ends(sample.fields)[:1]:
         is_named = first.side * second.side == -1 or (first.says(words.STATION) and second.says(words.STATION))
         is_measure = first.is_numeric and not first.says(words.STATION, words.IDENTIFIER) and len(sample.fields) > 4
-        if (is_named or len(sample.fields) == 2) and not is_measure and not first_saying(sample.fields, words.DATE):
+        # Trips whose times were not recognised go the same way again and again.
+        is_log = sample.cells.duplicated([first.name, second.name]).mean() > 0.7 or first_saying(
+            sample.fields, words.DATE
+        )
+        if (is_named or len(sample.fields) == 2) and not (is_measure or is_log):
             return _section("network.edges", "Direct links", sample, from_station=first, to_station=second)
     return None
 
 
 def _points(sample: Sample) -> Section | None:
-    kinds = [field for field in sample.fields if not field.is_numeric and 0 < len(field.distinct) < len(field.text)]
+    kinds = [field for field in sample.fields if not field.is_numeric and field.distinct]
     is_named = words.mentions(sample.tables[0].name.rpartition("/")[2], words.POI_FILE)
     by_value = (field for field in kinds if sum(words.mentions(kind, words.POI) for kind in field.distinct) > 1)
     category = first_saying(kinds, words.POI_KIND) or next((f for f in by_value if f.says(words.KIND)), None)

@@ -32,13 +32,14 @@ def find_rider_class(fields: Sequence[Field]) -> Field | None:
 
 def could_be_station(field: Field) -> bool:
     is_measure = field.is_numeric and not field.is_whole and not field.says(words.STATION)
-    return bool(field.distinct) and not is_measure and not field.says(words.LATITUDE, words.LONGITUDE, words.TRAIT)
+    is_trait = field.says(words.LATITUDE, words.LONGITUDE, words.TRAIT) and not field.is_id
+    return bool(field.distinct) and not is_measure and not is_trait
 
 
 def station_fields(fields: Sequence[Field]) -> list[Field]:
     """The columns that are called stations: the fullest first, and ids before names."""
     named = [field for field in fields if field.says(words.STATION) and could_be_station(field)]
-    named = [field for field in named if not field.says(words.COUNT, words.ORDER, words.TIME)]
+    named = [field for field in named if field.is_id or not field.says(words.COUNT, words.ORDER, words.TIME)]
     return sorted(
         named,
         key=lambda field: (

@@ -54,6 +54,10 @@ class Field:
         """-1 if the name speaks of a trip's start, 1 of its end, and 0 of both or neither."""
         return self.says(words.END) - self.says(words.START)
 
+    @property
+    def is_id(self) -> bool:
+        return "id" in (*self.words[:1], *self.words[-1:])
+
     @cached_property
     def filled(self) -> pd.Series:
         return self.text[~self.text.isin(NO_VALUE)]
@@ -73,12 +77,12 @@ class Field:
 
     @property
     def is_numeric(self) -> bool:
-        return len(self.numbers) >= MOST * len(self.filled) > 0
+        return _most(len(self.numbers), len(self.filled))
 
     @cached_property
     def is_whole(self) -> bool:
-        whole = self.filled.str.fullmatch(r"-?\d+([.,]0+)?|\d{1,3}([., ]\d{3})+")
-        return self.is_numeric and whole.mean() >= MOST
+        whole = self.filled.str.fullmatch(r"-?\d+([.,]0+)?|\d{1,3}(\D\d{3})+")
+        return self.is_numeric and _most(whole.sum(), len(whole))
 
     @property
     def is_unique(self) -> bool:
@@ -108,6 +112,11 @@ class Sample:
     def name(self) -> str:
         others = len(self.tables) - 1
         return self.tables[0].name + (f" and {others:,} more" if others else "")
+
+
+def _most(n: int, among: int) -> bool:
+    """One odd cell is allowed even in a short column."""
+    return n > among / 2 and n >= min(MOST * among, among - 1)
 
 
 def take_samples(files: Iterable[SourceFile], unused: list[str]) -> list[Sample]:

@@ -61,6 +61,11 @@ class When:
         return bool(np.isin(clocks % (5 * MINUTE), (0, 5 * MINUTE - SECOND)).mean() >= MOST)
 
     @property
+    def repeats(self) -> bool:
+        """Whether rows share their times, as those of several locations do."""
+        return bool(self.seconds.dropna().duplicated().mean() > 1 - MOST)
+
+    @property
     def order_is_open(self) -> bool:
         try:
             settle(self._read[1].votes, [], "", "")
@@ -88,7 +93,7 @@ def find_times(sample: Sample) -> list[When]:
     dated = [when for field in fields if _is_dated(when := When((field,)))] or _date_in_parts(fields)
     dates = [when for when in dated if not when.has_clock]
     taken = {field for when in dated for field in when.fields}
-    minute = first_saying((f for f in fields if len(f.words) == 1 and f.is_whole), words.MINUTE)
+    minute = first_saying((f for f in fields if len(f.words) == 1 and f.is_whole and f not in taken), words.MINUTE)
     found = [when for when in dated if when.has_clock]
     for clock in (field for field in fields if dates and field not in taken and _is_clock(field)):
         date = max(dates, key=lambda date: (date.side == clock.side, date.seconds.nunique()))
@@ -144,6 +149,6 @@ def _is_clock(field: Field) -> bool:
 
 
 def _date_in_parts(fields: Sequence[Field]) -> list[When]:
-    whole = [field for field in fields if field.is_whole and "week" not in field.words]
+    whole = [field for field in fields if field.is_whole and "week" not in field.words and len(field.words) <= 3]
     parts = [part for name in (words.YEAR, words.MONTH, words.DAY) if (part := first_saying(whole, name))]
     return [when] if len(set(parts)) == 3 and (when := When(tuple(parts))).seconds.notna().any() else []

@@ -106,7 +106,11 @@ def _trip_roles(pairs: Sequence[tuple[Field, Field]], start: When, end: When | N
 def _guess_taps(when: When, rider: Field | None, fields: Sequence[Field]) -> tuple[Section, Roles] | None:
     section = Section("taps", GUESSED)
     actions = [field for field in fields if 0 < len(field.distinct) <= _MOST_ACTIONS and not field.says(words.STOP)]
-    direction = _by_words(actions, section) or (rider and _by_turns(actions, rider, when, section))
+    direction = (
+        _by_words(actions, section, needs_exits=True)
+        or (rider and _by_turns(actions, rider, when, section))
+        or _by_words([field for field in actions if field.says(words.ACTION)], section, needs_exits=False)
+    )
     others = [field for field in fields if field is not direction]
     unnamed = [
         field
@@ -127,12 +131,12 @@ def _guess_taps(when: When, rider: Field | None, fields: Sequence[Field]) -> tup
     return section, roles
 
 
-def _by_words(actions: Sequence[Field], section: Section) -> Field | None:
+def _by_words(actions: Sequence[Field], section: Section, needs_exits: bool) -> Field | None:
     """The column whose values speak of entries and exits."""
     for field in sorted(actions, key=lambda field: not field.says(words.ACTION)):
         exits = {value for value in field.distinct if words.mentions(value, words.EXIT)}
         entries = {value for value in field.distinct - exits if words.mentions(value, words.ENTRY)}
-        is_likely = (exits or field.says(words.ACTION)) and field.ids.isin(entries | exits).mean() > 0.2
+        is_likely = (exits or not needs_exits) and field.ids.isin(entries | exits).mean() > 0.2
         if entries and is_likely and not field.says(words.STATION):
             for key, found in (("entries", entries), ("exits", exits)):
                 usual = {value.casefold() for value in TapSource.model_fields[key].default}

@@ -19,31 +19,31 @@ def mentions(name: str, words: Words) -> bool:
 
 
 def _any_of(words: str) -> Words:
-    return re.compile("|".join(map(fnmatch.translate, words.split())))
+    return re.compile("|".join(map(fnmatch.translate, unicodedata.normalize("NFKD", words).split())))
 
 
 START = _any_of(
     "start* begin* origin* orig or o from* source src entry* entries enter in on board* checkout* pickup* pu depart* "
-    "dep unlock* unplug rent hire inicio origen origem retiro entrada* desde debut entree von ab abfahrt* einstieg* "
-    "partenza van vertrek* *进站* *入站* *起* *上车* *借* *出发* *开始* *乗車*"
+    "dep unlock* *unplug rent hire inicio origen origem retiro entrada* desde debut entree von ab abfahrt* einstieg* "
+    "partenza van vertrek* *进站* *入站* *起* *上车* *借* *出发* *开始* *乗車* 대여* 승차*"
 )
 END = _any_of(
     "end* stoptime dest* d to tost* target exit* out off alight* return* checkin* dropoff* do arriv* arr lock plug "
     "finish* fin final fim arribo llegada salida* hasta retour sortie ziel* nach bis ankunft* ausstieg* naar "
-    "aankomst* *出站* *终* *下车* *还* *到达* *结束* *降車*"
+    "aankomst* *出站* *终* *下车* *还* *到达* *结束* *降車* 반납* 하차*"
 )
 STATION = _any_of(
     "*station* stn sta stop stops stopid stopname stopcode *kiosk* location* loc site* sensor* counter* detector* "
     "node* link* segment place zone terminal *estacion* estacao parada* paradero gare arret compteur *haltestelle* "
-    "bahnhof zahlstelle standort stazione fermata halte *站* *駅*"
+    "bahnhof zahlstelle standort stazione fermata halte point *站* *駅* *대여소* *정류* *역*"
 )
 # The words for station that can mean nothing else.
 STOP = _any_of(
     "*station* stn stop stops stopid stopname *kiosk* *estacion* estacao parada* gare *haltestelle* *站* *駅*"
 )
-TRIP_END = _any_of("origin* origen origem dest* from to o d")
+TRIP_END = _any_of("origin* origen origem dest* from to o d pickup* dropoff*")
 STREET = _any_of("st street rd road ave avenue lane bridge park trail path way square")
-IDENTIFIER = _any_of("*id no nr num number numero code* codigo clave key hash* serial sn uuid ref *号 *码")
+IDENTIFIER = _any_of("*id no nr num number numero code* codigo clave key hash* serial sn uuid ref *号 *码 *번호")
 NAME = _any_of("*name* nom nombre nome naam label title address description bezeichnung *名*")
 RIDER = _any_of(
     "rider riderid user userid uid *card cardid cardno cardnum* customer* cust member memberid token* passenger "
@@ -63,14 +63,14 @@ EQUIPMENT = _any_of(
 )
 
 TIME = _any_of(
-    "*time* *date* datum *zeit* fecha* data hora* heure* horodat* tijd* ts dt epoch unix at day *时间* *日期*"
+    "*time* *date* datum *zeit* fecha* data hora* heure* horodat* tijd* ts dt dtm tm epoch unix at day *时间* *日期*"
 )
 DATE = _any_of("*date* datum fecha* timestamp day *日期*")
-HOUR = _any_of("hour* hr hh time hora heure stunde uhrzeit uur ora *小时* *时段*")
-MINUTE = _any_of("minute min minuto")
-YEAR = _any_of("year yr ano anio annee jahr 年")
-MONTH = _any_of("month mes mois monat 月")
-DAY = _any_of("day mdate dia jour tag 日")
+HOUR = _any_of("hour* hr hh time tm hora heure stunde uhrzeit uur ora *小时* *时段*")
+MINUTE = _any_of("minute min mm mi minuto")
+YEAR = _any_of("year yyyy yr ano anio annee jahr 年")
+MONTH = _any_of("month m mm mes mois monat 月")
+DAY = _any_of("day d dd mdate dia jour tag 日")
 NOT_WHEN = _any_of("*duration* elapsed length travel duracion duree dauer birth* expir* install*")
 BOOKKEEPING = _any_of("creat* updat* modif* load* process* settle* close insert* export* request* book*")
 
@@ -83,15 +83,15 @@ COUNT = _any_of(
     "cyclists bikes vehicles entries boardings value n qty quantity validations comptage* nb passages anzahl conteo "
     "cantidad afluencia intensidad aantal *流量* *人数* *客流*"
 )
-TOTAL = _any_of("total* sum summe gesamt")
+TOTAL = _any_of("total* all sum summe gesamt")
 SPLIT = _any_of("direction dir lane channel mode class sens sentido richtung *方向*")
 BESIDE_COUNTS = _any_of(
     "temp temperature temperatur* rain rainfall precip* snow wind humidity weather holiday weekday weekend season dow "
     "speed occupancy index objectid"
 )
 
-ENTRY = _any_of("entry enter* entrance in i on checkin tapin board* entrada entree einstieg *入站* *进站* *入場*")
-EXIT = _any_of("exit* out o x off checkout tapout alight* salida saida sortie ausstieg *出站* *出場*")
+ENTRY = _any_of("entry enter* entrance in i e on checkin tapin board* entrada entree einstieg *入站* *进站* *入場*")
+EXIT = _any_of("exit* out checkuit uit o x off checkout tapout alight* salida saida sortie ausstieg *出站* *出場*")
 ACTION = _any_of("direction dir action event inout io transaction txn tap trans deal")
 
 LINE = _any_of("line* route* ligne linie linha lijn *线路*")

@@ -8,7 +8,7 @@ from tests.tasks.network.studies import Graphs, pairs, study_in
 
 EDGES = 'network.edges = { file = "edges.csv", from_station = "from", to_station = "to" }\n'
 LINES = 'network.lines = { file = "lines.csv", line = "line", station = "stop", order = "seq" }\n'
-TWO_LINES = "line,stop,seq\nred,C,10\nred,A,1\nred,B,2\nblue,D,1\nblue,B,2\nblue,E,3\n"
+TWO_LINES = "line,stop,seq\nred,C,10\nred,A,1\nRED,B,2\nblue,D,1\nblue.,B,2\nblue,E,3\n"
 
 
 def test_lines_follow_the_order_as_numbers(run, tmp_path):

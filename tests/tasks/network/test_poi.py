@@ -72,9 +72,10 @@ def test_points_that_reach_no_station_are_reported(run, tmp_path, stations, mess
         (COUNTS, "id,cafés\nA,1\n", 'no column "shops"'),
         (COUNTS + "radius_m = 100", "id\nA\n", "give station and counts"),
         (POINTS, "kind,lat,lon\nbar,174.7,-36.8\n", "not swapped"),
+        (POINTS, "kind,lat,lon\nbar,36°50'S,174°45'E\n", "row 2 has latitude 36°50'S"),
         (POINTS, "kind,lat,lon\n" + "".join(f"k{n},1,1\n" for n in range(2001)), "limit of 2,000"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_faults_are_named_before_the_run(tmp_path, sections, text, message):
     with pytest.raises(StudyError, match=message):

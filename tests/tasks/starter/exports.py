@@ -21,6 +21,8 @@ def _ends(side, station, time):
         f"{side}_us": time.strftime("%m/%d/%Y %I:%M:%S %p"),
         f"{side}_date": time.strftime("%d/%m/%Y"),
         f"{side}_clock": time.strftime("%H:%M:%S"),
+        f"{side}_ymd": time.strftime("%Y%m%d"),
+        f"{side}_hms": time.strftime("%H%M%S").astype(int),
         f"{side}_epoch": time.as_unit("s").astype("int64"),
         f"{side}_rounded": time.floor("15min"),
         f"{side}_line": np.array(["Red", "Blue", "Green", "Gold"])[station % 4],

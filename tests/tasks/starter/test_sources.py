@@ -67,6 +67,10 @@ TRIP_LAYOUTS = {
         "KUNDE_ID=rider, DATUM_VON=a_iso, DATUM_BIS=b_iso, STARTSTATION=a_name, ZIELSTATION=b_name",
         "rider a_name b_name a_at b_at",
     ),
+    "dates and times as numbers": (
+        "CARD_PHY_ID=card, BUSINESS_DT=a_ymd, ENTRY_TM=a_hms, EXIT_TM=b_hms, ENTRY_STN=a, TXN_LOC=b",
+        "card a b a_at b_at",
+    ),
     "short names": ("uid=card, o=a, d=b, t=a_at", "card a b a_at -"),
     "no telling names": ("c1=a_at, c2=a, c3=b_at, c4=b, c5=fare, c6=kind", "- a b a_at b_at"),
     "rounded times": (
@@ -89,6 +93,7 @@ COUNT_LAYOUTS = {
         "a count",
     ),
     "date and hour": ("Date=a_date, Hour=hour, Detector=a, Vehicles=count, lat=a_lat, lon=a_lon", "a count"),
+    "an id that says count": ("count_point_id=a, count_date=a_date, hour=hour, all_vehicles=count", "a count"),
     "start and end": ("from=a_at, to=until, counter=a, bikes=count", "a count"),
     "directions": ("transit_timestamp=a_us, location=pair, direction=heading, ridership=count", "pair count"),
     "unnamed categories": ("transit_timestamp=a_us, station=pair, payment=heading, ridership=count", "pair count"),
