@@ -9,6 +9,8 @@ from scipy import sparse
 from cityrhythm.models.graphs.graph import StationGraph
 
 _BLOCK_CELLS = 2_000_000
+# Past this, links would grow faster than stations, and dividing the graph with them.
+_MOST_PICKS = 30
 
 
 def function_graph(
@@ -17,7 +19,7 @@ def function_graph(
     """Join stations whose counts of points of interest (stations × categories) have a similar mix.
 
     A link's weight is the cosine similarity, which must reach `min_similarity` (γ). Each station picks at most
-    `neighbours` others, by default the square root of their number. `balance` first gives every category the same
+    `neighbours` others, by default the square root of their number, up to 30. `balance` gives every category the same
     root mean square, or else the commonest decides alone. Stations with no points of interest are left out.
     """
     if not 0 <= min_similarity <= 1:
@@ -34,7 +36,7 @@ def function_graph(
     if balance:
         counts = counts / np.linalg.norm(counts, axis=0)
     mixes = counts / np.linalg.norm(counts, axis=1, keepdims=True)
-    n_picks = min(neighbours or math.ceil(math.sqrt(len(stations))), len(stations) - 1)
+    n_picks = min(neighbours or min(math.ceil(math.sqrt(len(stations))), _MOST_PICKS), len(stations) - 1)
     n_rows = max(_BLOCK_CELLS // len(stations), 1)
     blocks = [
         _most_similar(mixes, np.arange(first, min(first + n_rows, len(stations))), n_picks, min_similarity)

@@ -22,7 +22,7 @@ from cityrhythm.tasks.urls import absolute_url
 
 _REQUIRED = {"stops.txt": ("stop_id",), "stop_times.txt": ("trip_id", "stop_id", "stop_sequence")}
 _OPTIONAL = {
-    "stops.txt": ("stop_code", "stop_name", "stop_lat", "stop_lon", "parent_station"),
+    "stops.txt": ("stop_code", "stop_name", "stop_lat", "stop_lon", "location_type", "parent_station"),
     "transfers.txt": ("from_stop_id", "to_stop_id", "transfer_type"),
     "agency.txt": ("agency_timezone",),
 }
@@ -83,10 +83,11 @@ def find_feed(root: str, path: str) -> Feed:
 
 
 def read_stops(feed: Feed) -> pd.DataFrame:
-    """By stop_id: stop_code, stop_name, latitude, longitude and `node`, which is the station that the stop is in."""
+    """By stop_id: stop_code, stop_name, latitude, longitude, is_station, and `node`: the station that a stop is in."""
     cells = feed.read("stops.txt")
     ids = {name: normalise_ids(cells[name]) for name in ("stop_id", "stop_code", "stop_name", "parent_station")}
     places = coordinates(cells["stop_lat"], cells["stop_lon"], feed.where("stops.txt"))
+    places["is_station"] = normalise_ids(cells["location_type"]) == "1"
     stops = places.assign(**ids).dropna(subset="stop_id").drop_duplicates("stop_id").set_index("stop_id", drop=False)
     # Twice, since a boarding area's parent is a platform.
     parent = stops.pop("parent_station").fillna(stops["stop_id"])
@@ -150,6 +151,6 @@ def _walks(stops: pd.DataFrame, walk_m: float) -> pd.DataFrame:
     nodes = stops[stops["node"] == stops["stop_id"]]
     walks = nearest_links(nodes["node"], nodes["latitude"], nodes["longitude"], _MAX_WALKS, walk_m).links()
     # Between two stations, the feed's own transfers say whether riders can change.
-    stations = stops.loc[stops["node"] != stops["stop_id"], "node"]
+    stations = stops.loc[stops["is_station"] | (stops["node"] != stops["stop_id"]), "node"]
     walks = walks[~(walks["from_station"].isin(stations) & walks["to_station"].isin(stations))]
     return link_table(walks["from_station"], walks["to_station"])

@@ -54,6 +54,7 @@ def draft_study(paths: Iterable[object], folder: object = ".", timezone: str | N
     seconds = [*(feed.name for feed in feeds[1:]), *(table.name for sample in taken for table in sample.tables[1:])]
     unused += [f"{name}: a study takes one such file." for name in dict.fromkeys(seconds)]
     if not sources and not any(section.name.startswith("network") for section in places):
+        unused += [f"{sample.name}: it describes stations, not travel." for sample in taken]
         raise StudyError("\n".join(["Found no trips, taps or counts, so wrote no study.", *map(printable, unused)]))
 
     top = zone_section(timezone, [*sources, *places], any(when.has_offsets for _, when in filter(None, guesses)))

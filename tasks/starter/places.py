@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cityrhythm.tasks.starter import words
+from cityrhythm.tasks.starter.counts import has_hours_for_names
 from cityrhythm.tasks.starter.roles import could_be_station, find_ends, find_rider, station_fields
 from cityrhythm.tasks.starter.sample import Field, Sample, coordinates_in, first_saying, names, telling_apart
 from cityrhythm.tasks.starter.section import GUESSED, Section
@@ -14,7 +15,7 @@ _MANY_COUNTS = 4
 
 def find_places(samples: Sequence[Sample], stations: set[str]) -> list[Section]:
     """At most one section of each name. `stations` are the ids in the sources."""
-    samples = [sample for sample in samples if not find_rider(sample.fields)]
+    samples = [sample for sample in samples if not (find_rider(sample.fields) or has_hours_for_names(sample.fields))]
     shaped = [found for sample in samples if (found := _lines(sample, stations) or _edges(sample) or _points(sample))]
     tables = [sample for sample in samples if not any(sample is section.samples[0] for section in shaped)]
     lists = [found for sample in tables if (found := _station_list(sample, stations))]

@@ -18,7 +18,7 @@ def test_each_station_picks_its_most_similar_ones_across_blocks():
     counts = np.random.default_rng(1).gamma(1, 3, (1600, 5))
     similarity = cosine_similarity(counts / np.sqrt(np.square(counts).mean(axis=0))) - np.eye(1600)
     expected = np.zeros((1600, 1600), bool)
-    np.put_along_axis(expected, np.argsort(-similarity)[:, :40], True, axis=1)
+    np.put_along_axis(expected, np.argsort(-similarity)[:, :30], True, axis=1)
     assert ((function_graph(pd.DataFrame(counts), 0).adjacency.toarray() > 0) == (expected | expected.T)).all()
 
 

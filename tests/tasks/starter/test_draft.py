@@ -114,6 +114,7 @@ def test_the_command_says_what_it_found_and_never_overwrites(tmp_path):
         (b"\x1f\x8b\x08cut short", "damaged"),
         (b"colour,size\nred,3\n", 'It has "colour", "size"'),
         (("date,site," + ",".join(f"H{n}" for n in range(24)) + "\n2024-05-06,A" + ",5" * 24).encode(), "each hour"),
+        (b"station_id,name\n1,Alder\n2,Birch\n", "describes stations, not travel"),
         (b"K1,2024-05-06 08:00,A,B\nK2,2024-05-06 09:00,B,A\n", "Add a row of column names"),
     ],
 )
