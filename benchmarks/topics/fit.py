@@ -74,25 +74,23 @@ def against_lda(split: Split, tomotopy_at_400: Callable[[], Reached], peer_passe
 
 def online_against_batch(split: Split) -> Figure:
     """Both begin at the same topics, and the clock stops while the likelihood is measured."""
-    training, probe = split.training, split.training.take(np.arange(min(3_000, split.training.n_riders)))
+    training = split.training
     batch = measure(lambda: TensorLDA(learning_method="batch", random_state=0).fit(training))
-    goal, online = batch.value.score(probe), TensorLDA(random_state=0)
+    goal, online = batch.value.score(training), TensorLDA(tol=0, random_state=0)
     seconds, reached, resumed = 0.0, -np.inf, time.perf_counter()
     rules = online.prepare(training)
-    while reached < goal and seconds < batch.seconds:
-        for _ in online.learner_.online_steps(training, rules):
-            if online.learner_.n_steps % 5 == 0:
-                seconds += time.perf_counter() - resumed
-                reached, resumed = online.score(probe), time.perf_counter()
-                if reached >= goal:
-                    break
+    for _ in online.learner_.passes(training, rules):
+        seconds += time.perf_counter() - resumed
+        reached, resumed = online.score(training), time.perf_counter()
+        if reached >= goal or seconds > batch.seconds:
+            break
     return Figure(
         f"Online, to batch's final likelihood, at {_size(online.n_topics)}",
         split.name,
         seconds,
         f"batch, {len(batch.value.objective_)} iterations",
         batch.seconds,
-        f"{reached:.3f} against {goal:.3f} a trip",
+        f"{reached:.4f} against {goal:.4f} a trip, after {len(online.objective_)} passes",
         target="5× sooner",
         met=reached >= goal and 5 * seconds <= batch.seconds,
     )
