@@ -75,8 +75,9 @@ def _check(kind: str, cases: Sequence[tuple[str, Sequence[int]]]) -> np.ndarray:
         batch = asset.add_batch_definition_whole_dataframe("partition").get_batch({"dataframe": table})
         results = batch.validate(suite, result_format="COMPLETE").results
     for result in results:
-        # The library reports a check that could not run as a result, and that must not pass for a clean one.
-        if "unexpected_index_list" not in result.result or not result.expectation_config:
+        # A check that could not run, or a list cut short, must not pass for clean rows.
+        cases_found = result.result.get("unexpected_index_list", [])
+        if len(cases_found) != result.result.get("unexpected_count") or not result.expectation_config:
             raise RuntimeError(f"Great Expectations could not check the {kind}: {result.exception_info}")
-        broken[result.result["unexpected_index_list"], reasons.index(result.expectation_config.meta["reason"])] = True
+        broken[cases_found, reasons.index(result.expectation_config.meta["reason"])] = True
     return broken

@@ -88,7 +88,8 @@ def open_delimited(
     raw = blocks(stream, name)
     first = to_utf8(next(raw, b""), name, encoding).removeprefix(b"\xef\xbb\xbf")
     lines = first.splitlines(keepends=True)[: 5 * HEAD_ROWS]
-    heads = {delimiter: _head(lines, delimiter) for delimiter in _DELIMITERS}
+    present = [delimiter for delimiter in _DELIMITERS if any(delimiter.encode() in line for line in lines)]
+    heads = {delimiter: _head(lines, delimiter) for delimiter in present or ","}
     choices = {delimiter: find_header([row for row, _ in head], expected) for delimiter, head in heads.items()}
     delimiter = max(choices, key=lambda candidate: choices[candidate][1])
     position = choices[delimiter][0]

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from cityrhythm.tasks.folder import Folder
+from cityrhythm.tasks.urls import is_remote
 
 N_SLOTS = 2**16
 _BATCH_ROWS = 4096
@@ -61,7 +62,9 @@ def read_piles(piles: Sequence[Pile], slots: range) -> pa.Table | None:
 
 
 def _read_pile(pile: Pile, slots: range) -> pa.Table:
-    with pile.folder.open(pile.name) as file:
+    folder = pile.folder
+    # Arrow reads its own files several times faster than Python's, which tells with a pile for each day of a year.
+    with folder.open(pile.name) if is_remote(folder.url) else pa.memory_map(folder.path(pile.name)) as file:
         reader = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
         firsts = np.frombuffer(bytes.fromhex(reader.schema.metadata[b"firsts"].decode()), np.uint16)
         first, after = np.searchsorted(firsts, [slots.start, slots.stop])

@@ -49,13 +49,20 @@ def blank_where(condition: np.ndarray, values: pa.Array) -> pa.Array:
     return pc.if_else(condition, pa.scalar(None, values.type), values) if condition.any() else values
 
 
+def _replace_among(likely: np.ndarray, text: pa.Array, pattern: str, replacement: str) -> pa.Array:
+    """Patterns are slow, so they are tried only where a cheap test says that they may match."""
+    if not likely.any():
+        return text
+    return pc.replace_with_mask(text, likely, pc.replace_substring_regex(text.filter(likely), pattern, replacement))
+
+
 def clean_ids(text: pa.Array, aliases: Mapping[str, str] | None = None) -> pa.Array:
     """Without what spreadsheets add: `12.0`, ` 12` and `="12"` are `12`; `007` and `5379.10` stay. Blank is null."""
     ids = trim(text)
     if not mask(pc.string_is_ascii(ids)).all():
         ids = pc.replace_substring(pc.utf8_normalize(ids, "NFC"), "\u00a0", " ")
-    if mask(pc.match_substring_regex(ids, _DRESSED_ID)).any():
-        ids = pc.replace_substring_regex(ids, _DRESSED_ID, r"\1\2\3")
+    dressed = mask(pc.ends_with(ids, "0")) | mask(pc.ends_with(ids, '"')) | mask(pc.starts_with(ids, "'"))
+    ids = _replace_among(dressed, ids, _DRESSED_ID, r"\1\2\3")
     ids = blank_where(among(ids, _NO_ID), ids)
     if not aliases:
         return ids
@@ -85,11 +92,14 @@ def spread(of_distinct: np.ndarray, ids: pa.DictionaryArray) -> np.ndarray:
 def comparable(text: pa.Array) -> pa.Array:
     """Cells without what saving a file again changes: case, the decimal mark, and zeros at a number's end."""
     cells = clean_ids(blank_where(among(text, NO_VALUE), text))
-    return pc.utf8_lower(pc.replace_substring_regex(cells, r"^(-?\d+)[.,](\d*[1-9])0*$", r"\1.\2"))
+    cells = pc.replace_substring(pc.utf8_lower(cells), ",", ".")
+    return _replace_among(mask(pc.ends_with(cells, "0")), cells, r"^(-?\d+\.\d*[1-9])0+$", r"\1")
 
 
 def is_rounded(ids: pa.Array) -> np.ndarray:
     """Long numbers that a spreadsheet cut to `1.23457E+15`, which makes many ids one."""
+    if ord("+") not in raw_text(ids)[1]:
+        return np.zeros(len(ids), bool)
     return mask(pc.match_substring_regex(ids, r"^\d([.,]\d+)?[eE]\+\d+$"))
 
 

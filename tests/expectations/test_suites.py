@@ -12,7 +12,7 @@ from cityrhythm.expectations.suites import private_context, validate
 def check_random_facts(kind, seed):
     random = np.random.default_rng(seed)
     choices = {"year": [UNKNOWN, 1970, 1971, 2099, 2100], "hours": [UNKNOWN, -1, 0, 23, 24], "sign": [-1, 0, 1]}
-    facts = {rule.fact: random.choice(choices.get(rule.fact, [0, 1]), 500).astype(np.int16) for rule in RULES[kind]}
+    facts = {rule.fact: random.choice(choices.get(rule.fact, [0, 1]), 2000).astype(np.int16) for rule in RULES[kind]}
     case, broken = validate(kind, facts)
     for number, rule in enumerate(RULES[kind]):
         values = facts[rule.fact]
