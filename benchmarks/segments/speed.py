@@ -69,7 +69,7 @@ def _against_dense(case: Case) -> Figure:
 
 
 def _seven_sizes(case: Case) -> Figure:
-    model = TensorDPMM(max_riders=case.trips.n_riders, random_state=0)
+    model = TensorDPMM(random_state=0)
     one, seven = (
         measure(lambda sizes=sizes: model.path(case.trips, sizes, **case.graphs)).seconds
         for sizes in (MIN_SIZES[3:4], MIN_SIZES)

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClusterMixin, clone
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from cityrhythm.models.dpmm.mixture import Mixture
+from cityrhythm.models.dpmm.mixture import Batch, Mixture, batches
 from cityrhythm.models.dpmm.sampler import Sampler
 from cityrhythm.models.dpmm.sizes import as_count, in_sample, large_enough, represented
 from cityrhythm.models.dpmm.state import Priors
@@ -19,7 +19,7 @@ from cityrhythm.models.trips import Trips
 
 
 class _Problem(NamedTuple):
-    sample: Trips
+    sample: Batch
     n_represented: int
     vocabulary: Vocabulary
     sampler: Sampler
@@ -67,17 +67,20 @@ class _Segmenter(ClusterMixin, BaseEstimator):
         eligible = np.flatnonzero(trips.trips_per_rider >= self.min_trips)
         if not len(eligible):
             raise ValueError(f"No rider has {self.min_trips:,} trips or more. Lower min_trips.")
-        sample = trips.take(np.sort(rng.permutation(eligible)[: self.max_riders]))
+        chosen = np.sort(rng.permutation(eligible)[: self.max_riders])
         seed = int(self.random_state if isinstance(self.random_state, Integral) else rng.integers(2**32))
         vocabulary = Vocabulary.of(trips, proximity, function, seed)
+        sample = Batch.of(trips.take(chosen), vocabulary)
         priors, n_represented = Priors.of(vocabulary.n_words, self._betas), represented(len(eligible), trips.n_riders)
-        sampler = Sampler(vocabulary.encode(sample), priors, self.alpha, seed, sample.n_riders < n_represented)
+        sampler = Sampler(sample.riders, priors, self.alpha, seed, len(chosen) < n_represented)
         return _Problem(sample, n_represented, vocabulary, sampler)
 
-    def _finish(self, trips: Trips, problem: _Problem, labels: np.ndarray, trace: list[int], min_size: int) -> Self:
+    def _finish(
+        self, everyone: list[Batch], problem: _Problem, labels: np.ndarray, trace: list[int], min_size: int
+    ) -> Self:
         mixture = Mixture.of(problem.sample, labels, problem.vocabulary, self._betas)
         while True:
-            riders = mixture.assign(trips)
+            riders = mixture.assign_batches(everyone)
             kept = large_enough(np.bincount(riders["segment"], minlength=mixture.n_segments), min_size)
             n_before, mixture = mixture.n_segments, mixture.take(kept)
             if len(kept) == n_before:
@@ -153,15 +156,16 @@ class TensorDPMM(_Segmenter):
         for number in range(self.max_iter):
             labels = sampler.advance(labels, number)
             trace.append(labels.max() + 1)
-        sampled = {count: in_sample(count, problem.sample.n_riders, problem.n_represented) for count in counts}
+        sampled = {count: in_sample(count, len(labels), problem.n_represented) for count in counts}
         rising = sorted(set(sampled.values()))
         if self.disband == "at_once":
             found = [sampler.disband_at_once(labels, size) for size in rising]
         else:
             found = list(map(sampler.settle, sampler.disband(labels, rising), rising))
+        everyone = list(batches(trips, problem.vocabulary, found[0].max() + 1))
         copies = [clone(self).set_params(min_size=min_size) for min_size in min_sizes]
         return [
-            copy._finish(trips, problem, found[rising.index(sampled[count])], trace, count)
+            copy._finish(everyone, problem, found[rising.index(sampled[count])], trace, count)
             for copy, count in zip(copies, counts, strict=True)
         ]
 
@@ -200,7 +204,8 @@ class TensorDMM(_Segmenter):
             raise ValueError(f"n_segments is {self.n_segments:,}, but the number of riders is {trips.n_riders:,}.")
         problem = self._prepare(trips, proximity, function)
         labels, trace = problem.sampler.fixed_number(int(self.n_segments), self.max_iter)
-        return self._finish(trips, problem, labels, trace, min_size=1)
+        everyone = list(batches(trips, problem.vocabulary, labels.max() + 1))
+        return self._finish(everyone, problem, labels, trace, min_size=1)
 
 
 def _checked(trips: Any) -> Trips:

@@ -1,22 +1,43 @@
 """Fitted segments, and the assignment of any riders to them."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from cityrhythm.models.dpmm.metrics import membership
 from cityrhythm.models.dpmm.state import Priors, Riders, Rules, Scratch, Tables
-from cityrhythm.models.dpmm.sweeps import assign
+from cityrhythm.models.dpmm.sweeps import assign, score_at_one_table
 from cityrhythm.models.dpmm.words import Vocabulary
 from cityrhythm.models.trips import Trips
 
 _POOR_FIT_ODDS = 20
-_CHUNK_RIDERS = 20_000
-_CHUNK_PROBABILITIES = 2**22
+_BATCH_RIDERS = 20_000
+_BATCH_PROBABILITIES = 2**22
+
+
+class Batch(NamedTuple):
+    """Riders in a vocabulary's words. Encoding costs more than assigning, so mixtures from one chain share it."""
+
+    ids: pd.Index
+    riders: Riders
+    fingerprints: np.ndarray
+    n_trips: np.ndarray
+
+    @classmethod
+    def of(cls, trips: Trips, vocabulary: Vocabulary) -> "Batch":
+        riders = vocabulary.encode(trips)
+        return cls(trips.riders, riders, _fingerprints(trips.riders, riders), trips.trips_per_rider)
+
+
+def batches(trips: Trips, vocabulary: Vocabulary, n_segments: int) -> Iterator[Batch]:
+    size = min(_BATCH_RIDERS, _BATCH_PROBABILITIES // n_segments)
+    for start in range(0, max(trips.n_riders, 1), size):
+        yield Batch.of(trips.take(np.arange(start, min(start + size, trips.n_riders))), vocabulary)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +55,9 @@ class Mixture:
     seats: pd.Series
 
     @classmethod
-    def of(cls, trips: Trips, labels: np.ndarray, vocabulary: Vocabulary, betas: tuple[float, float, float]) -> Self:
-        riders = vocabulary.encode(trips)
-        counts = (membership(labels) @ riders.matrix(sum(vocabulary.n_words))).toarray().astype(np.int64)
-        seats = pd.Series(labels, _fingerprints(trips.riders, riders))
+    def of(cls, batch: Batch, labels: np.ndarray, vocabulary: Vocabulary, betas: tuple[float, float, float]) -> Self:
+        counts = (membership(labels) @ batch.riders.matrix(sum(vocabulary.n_words))).toarray().astype(np.int64)
+        seats = pd.Series(labels, batch.fingerprints)
         return cls(vocabulary, betas, counts, np.bincount(labels), seats[~seats.index.duplicated()])
 
     @property
@@ -55,43 +75,52 @@ class Mixture:
         A rider fits poorly whose trips are 20 times likelier under all riders pooled, or under a uniform guess,
         than under their best segment, or who mostly uses stations that the model does not know.
         """
+        return self.assign_batches(batches(trips, self.vocabulary, self.n_segments))
+
+    def assign_batches(self, encoded: Iterable[Batch]) -> pd.DataFrame:
         city = replace(self, counts=self.counts.sum(axis=0)[None], sizes=self.sizes.sum()[None])
         found = []
-        for chunk, riders, seats in self._chunks(trips):
+        for batch in encoded:
+            riders, seats = batch.riders, self._seats_of(batch)
             probabilities, likelihood = self._score(riders, seats)
             segment = np.where(seats >= 0, seats, probabilities.argmax(axis=1))
-            pooled = city._score(riders, np.minimum(seats, 0))[1]
+            pooled = np.zeros(riders.n_riders)
+            score_at_one_table(riders, self._priors, city._tables(), city._leavable(np.minimum(seats, 0)), pooled)
             rival = np.maximum(pooled, -riders.totals @ np.log(self.vocabulary.n_words))
-            is_stranger = riders.totals[:, :2].sum(axis=1) < chunk.trips_per_rider
+            is_stranger = riders.totals[:, :2].sum(axis=1) < batch.n_trips
             columns = {
                 "segment": segment,
                 "probability": probabilities[np.arange(len(segment)), segment],
                 "fits_poorly": (rival - likelihood > math.log(_POOR_FIT_ODDS)) | is_stranger,
             }
-            found.append(pd.DataFrame(columns, index=chunk.riders))
+            found.append(pd.DataFrame(columns, index=batch.ids))
         return pd.concat(found).rename_axis("rider")
 
     def probabilities(self, trips: Trips) -> np.ndarray:
         """Riders × segments, by Eq. 10."""
-        return np.concatenate([self._score(riders, seats)[0] for _, riders, seats in self._chunks(trips)])
+        encoded = batches(trips, self.vocabulary, self.n_segments)
+        return np.concatenate([self._score(batch.riders, self._seats_of(batch))[0] for batch in encoded])
 
-    def _chunks(self, trips: Trips) -> Iterator[tuple[Trips, Riders, np.ndarray]]:
-        size = min(_CHUNK_RIDERS, _CHUNK_PROBABILITIES // self.n_segments)
-        for start in range(0, max(trips.n_riders, 1), size):
-            chunk = trips.take(np.arange(start, min(start + size, trips.n_riders)))
-            riders = self.vocabulary.encode(chunk)
-            seats = self.seats.reindex(_fingerprints(chunk.riders, riders), fill_value=-1)
-            yield chunk, riders, seats.to_numpy(np.int64, copy=True)
+    def _seats_of(self, batch: Batch) -> np.ndarray:
+        return self.seats.reindex(batch.fingerprints, fill_value=-1).to_numpy(np.int64)
 
-    def _score(self, riders: Riders, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        priors = Priors.of(self.vocabulary.n_words, self.betas)
+    def _leavable(self, seats: np.ndarray) -> np.ndarray:
+        """Without its only rider, a segment would not be there to choose."""
+        return np.where(self.sizes[seats] > 1, seats, -1)
+
+    @cached_property
+    def _priors(self) -> Priors:
+        return Priors.of(self.vocabulary.n_words, self.betas)
+
+    def _tables(self) -> Tables:
         totals = np.column_stack([mode.sum(axis=1) for mode in self.vocabulary.by_mode(self.counts)])
         counts = np.array(self.counts.T, np.int32, order="C")
-        tables = Tables(counts, totals, self.sizes.astype(np.int64), np.array([self.n_segments]))
+        return Tables(counts, totals, self.sizes.astype(np.int64), np.array([self.n_segments]))
+
+    def _score(self, riders: Riders, seats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         probabilities, likelihood = np.zeros((riders.n_riders, self.n_segments)), np.zeros(riders.n_riders)
-        # Without its only rider, a segment would not be there to choose.
-        order, seats = riders.longest_first(), np.where(self.sizes[seats] > 1, seats, -1)
-        assign(riders, priors, tables, Rules(), Scratch.fitting(tables), seats, order, probabilities, likelihood)
+        tables, order, seats = self._tables(), riders.longest_first(), self._leavable(seats)
+        assign(riders, self._priors, tables, Rules(), Scratch.fitting(tables), seats, order, probabilities, likelihood)
         return probabilities, likelihood
 
     def to_arrays(self) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:

@@ -154,7 +154,9 @@ class Sampler:
         rules = Rules(min_size=1 if self.is_sample else min_size, greedy=True)
         for number in range(_SETTLING_SWEEPS):
             rng = self._rng(_REFINE, number)
-            before, labels = labels, self._disband_smallest(self.sweep(labels, rules, rng), min_size, 1, rng)
+            before, labels = labels, self.sweep(labels, rules, rng)
+            if np.bincount(labels).min() < min_size:
+                labels = self._disband_smallest(labels, min_size, 1, rng)
             if np.mean(before != labels) < _SETTLED_SHARE:
                 break
         return labels

@@ -95,3 +95,16 @@ def assign(
         if seat >= 0:
             move(riders, tables, rider, seat, int64(1))
             rebase(riders, priors, tables, rules, scratch, rider, seat)
+
+
+@kernel
+def score_at_one_table(
+    riders: Riders, priors: Priors, tables: Tables, seats: np.ndarray, likelihoods: np.ndarray
+) -> None:
+    """Eq. 9 at table 0, with seats as in `assign`."""
+    for rider in range(len(seats)):
+        if seats[rider] >= 0:
+            move(riders, tables, rider, seats[rider], int64(-1))
+        likelihoods[rider] = log_likelihood(riders, priors, tables, rider, int64(0))
+        if seats[rider] >= 0:
+            move(riders, tables, rider, seats[rider], int64(1))

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from cityrhythm.models.dpmm.metrics import HeldOut, ShareSpace, elbow
-from cityrhythm.models.dpmm.mixture import Mixture
+from cityrhythm.models.dpmm.mixture import Batch, Mixture
 from cityrhythm.models.dpmm.words import Vocabulary
 from cityrhythm.models.trips import Trips
 from cityrhythm.tasks.bags import HOURS
@@ -125,9 +125,8 @@ def _write_choice(sample: Stored, sweep: Stored, chosen: dict[str, Any], out: Fo
     chain = _read_chain(sweep, chosen["setting"] - 1, chosen["repeat"] - 1)
     setting = Setting(**plan["settings"][chosen["setting"] - 1])
     labels = chain["labels"][plan["min_sizes"].index(chosen["min_size"])]
-    write_mixture(
-        out, Mixture.of(trips, labels, Vocabulary(trips.stations, chain["place"], trips.times), setting.betas)
-    )
+    vocabulary = Vocabulary(trips.stations, chain["place"], trips.times)
+    write_mixture(out, Mixture.of(Batch.of(trips, vocabulary), labels, vocabulary, setting.betas))
 
 
 def _traces(sweep: Stored, chosen: pd.Series) -> pd.DataFrame:
