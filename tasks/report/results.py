@@ -8,7 +8,7 @@ import pandas as pd
 
 from cityrhythm.tasks.folder import Folder
 from cityrhythm.tasks.report.maps import Atlas
-from cityrhythm.tasks.segments.settings import SMALLEST_PUBLIC_GROUP
+from cityrhythm.tasks.settings import SMALLEST_PUBLIC_GROUP
 
 Row = dict[str, Any]
 
