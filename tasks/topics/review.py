@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from cityrhythm.models.lda import MODES, TensorLDA
 from cityrhythm.models.lda.learner import Learner
-from cityrhythm.models.matching import match_rows
 from cityrhythm.tasks.bags import bag_facts
 from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
@@ -20,7 +18,6 @@ from cityrhythm.tasks.topics.stored import GRID, load_model, write_model
 # of what the topics' numbers mean, and must gain that much more, in nats per trip.
 _COST_OF_START = {"stored": 0.0, "regrouped": 0.015, "fresh": 0.04}
 _REVIEW_AFTER_CHANGE = 0.1
-_SAME_TOPIC_COSINE = 0.5
 
 
 @step("Review the stored topics")
@@ -35,7 +32,7 @@ def review_topics(
     if abs(bag_facts(riders.bags).n_trips / summary["n_trips_at_choice"] - 1) < _REVIEW_AFTER_CHANGE:
         write_model(work.out, model)
         parent.copy_to(work.out, [GRID])
-        work.out.write_json("summary.json", summary | {"drift": {"reviewed": False, "replaced_topics": []}})
+        work.out.write_json("summary.json", summary | {"drift": {"reviewed": False}})
         return
 
     n_origin, n_destination, n_time = model.n_topics
@@ -49,12 +46,7 @@ def review_topics(
     merits = np.subtract([trial.read_json("scores.json")["objective"] for trial in trials], [*_COST_OF_START.values()])
     fits = [Fit(candidate, seed, starts[np.argmax(merits)]) for candidate in candidates]
     summary |= race(between(work, 0.4, 1), inputs, fits, settings)
-
-    reviewed = load_model(work.out)
-    if replaced := _keep_numbers(model, reviewed):
-        work.warn(f"To fit the new trips, these topics now describe other stations or hours: {', '.join(replaced)}.")
-    write_model(work.out, reviewed)
-    work.out.write_json("summary.json", summary | {"drift": {"reviewed": True, "replaced_topics": replaced}})
+    work.out.write_json("summary.json", summary | {"drift": {"reviewed": True}})
 
 
 @step("Restart the stored topics")
@@ -66,14 +58,3 @@ def restart_topics(work: Work, sample: Stored, parent: Stored, kind: str, seed: 
         like = model.learner_.topics if kind == "regrouped" else None
         model.learner_ = Learner.start(training.recode(model.stations_, model.times_), model.n_topics, seed, like)
     write_model(work.out, model)
-
-
-def _keep_numbers(before: TensorLDA, after: TensorLDA) -> list[str]:
-    """Give each topic the number of its match. Returns those that hardly resemble it."""
-    matches = [match_rows(before.topic_table(mode), after.topic_table(mode)) for mode in MODES]
-    after.learner_.renumber([partners for _, partners, _ in matches])
-    return [
-        f"{mode} {topic + 1}"
-        for mode, (topics, _, cosines) in zip(MODES, matches, strict=True)
-        for topic in topics[cosines < _SAME_TOPIC_COSINE]
-    ]

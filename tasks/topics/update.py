@@ -2,8 +2,10 @@
 
 from functools import reduce
 
+from cityrhythm.models.lda import MODES, TensorLDA
 from cityrhythm.models.lda.estep import expect
 from cityrhythm.models.lda.state import Statistics, Words
+from cityrhythm.models.matching import match_rows
 from cityrhythm.tasks.folder import Folder
 from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
@@ -11,6 +13,8 @@ from cityrhythm.tasks.topics.progress import between
 from cityrhythm.tasks.topics.riders import Riders
 from cityrhythm.tasks.topics.stored import GRID, load_model, write_model
 from cityrhythm.tasks.topics.stream import Stream, learn_from
+
+_SAME_TOPIC_COSINE = 0.5
 
 
 @step("Stream changed riders into TensorLDA")
@@ -28,10 +32,13 @@ def stream_changes(work: Work, riders: Riders, review: Stored, parent: Stored) -
     else:  # Riders may still have been withdrawn.
         learner.rewind(round(unchanged.n_riders))
         learner.end_pass(model.rules(), unchanged)
+    if replaced := _keep_numbers(load_model(parent), model):
+        work.warn(f"To fit the new trips, these topics now describe other stations or hours: {', '.join(replaced)}.")
     write_model(work.out, model)
     review.copy_to(work.out, [GRID])
     summary = review.read_json("summary.json")
-    work.out.write_json("summary.json", summary | {"drift": summary["drift"] | {"riders_streamed": n_changed}})
+    summary["drift"] |= {"riders_streamed": n_changed, "replaced_topics": replaced}
+    work.out.write_json("summary.json", summary)
 
 
 def _survey(stream: Stream, part: str, start: Folder) -> tuple[int, Statistics]:
@@ -40,3 +47,15 @@ def _survey(stream: Stream, part: str, start: Folder) -> tuple[int, Statistics]:
     assert unchanged is not None
     words = Words.of(unchanged.recode(model.stations_, model.times_))
     return changed.n_riders, expect(words, model.learner_.topics, model.inference).statistics
+
+
+def _keep_numbers(before: TensorLDA, after: TensorLDA) -> list[str]:
+    """Give each topic the number of its match. Returns those that hardly resemble it."""
+    before.learner_.admit(after.stations_, after.times_)
+    matches = [match_rows(before.topic_table(mode), after.topic_table(mode)) for mode in MODES]
+    after.learner_.renumber([partners for _, partners, _ in matches])
+    return [
+        f"{mode} {topic + 1}"
+        for mode, (topics, _, cosines) in zip(MODES, matches, strict=True)
+        for topic in topics[cosines < _SAME_TOPIC_COSINE]
+    ]

@@ -18,7 +18,7 @@ def fit(run, folder, records, **settings):
 
 
 def test_every_table_column_and_summary_key_is_documented(fitted):
-    documented = set(re.findall("`([^`]+)`", (ROOT / "docs" / "topics.md").read_text("utf-8")))
+    documented = set(re.findall(r"`([^`\n]+)`", (ROOT / "docs" / "topics.md").read_text("utf-8")))
     tables = [name for name in fitted.run.files() if name.endswith(".parquet")]
     columns = {
         re.sub(r"(origin|destination|time)_\d+$", r"\1_1", c) for name in tables for c in fitted.run.read_table(name)

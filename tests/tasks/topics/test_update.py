@@ -58,8 +58,8 @@ def test_a_new_district_gets_topics_as_a_refit_would_and_is_reported(fitted, ana
     everything = pd.concat([records, district])
     (updated, summary), (_, refit) = analyse(everything, fitted.run), analyse(everything)
     assert summary["perplexity"] <= 1.05 * refit["perplexity"]
-    assert np.median(cosines_by_number(fitted.run, updated)) > 0.9
+    n_replaced = sum(cosine < 0.5 for cosine in cosines_by_number(fitted.run, updated))
     assert summary["drift"]["new_station_share"] == pytest.approx(0.2, abs=0.001)
     assert summary["drift"]["refit_due"]
     assert "new stations" in summary["drift"]["advice"]
-    assert summary["drift"]["replaced_topics"]
+    assert 1 <= len(summary["drift"]["replaced_topics"]) == n_replaced <= 4
