@@ -30,7 +30,7 @@ def analyse(session: Session, only: Sequence[str] = ANALYSES, parent: Run | None
         return fit(run, study, *inputs)
 
     # Segments start first, since their sampler is the longest job that cannot be split.
-    analyses = {
+    analyses: dict[str, tuple] = {
         "segments": (fit_segments, update_segments, data, bags, graphs),
         "topics": (fit_topics, update_topics, data, bags, graphs),
         "seasons": (fit_seasons, update_seasons, data),

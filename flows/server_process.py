@@ -65,7 +65,7 @@ def _migrate_once(home: Path) -> None:
     marker = home / "migrated-by"
     with FileLock(home / "migration.lock"):
         if not ((home / "prefect.db").exists() and marker.exists() and marker.read_text() == prefect.__version__):
-            anyio.run(anyio.to_thread.run_sync, alembic_upgrade)
+            anyio.run(anyio.to_thread.run_sync, lambda: alembic_upgrade())
             marker.write_text(prefect.__version__)
 
 

@@ -80,7 +80,8 @@ def _write_part(data: Stored, part: str, out: Folder) -> _PartFacts:
     if table.empty:
         return _PartFacts(0, 0, [])
     start = table["local_start"].dt
-    trips = Trips.from_arrays(table.rider, table.origin, table.destination, start.hour + HOURS * (start.day_of_week >= 5))
+    hour = start.hour + HOURS * (start.day_of_week >= 5)
+    trips = Trips.from_arrays(table.rider, table.origin, table.destination, hour)
     out.write_table(f"{part}.parquet", pd.DataFrame({"rider": trips.riders}))
     arrays = {name: getattr(trips, name) for name in ("offsets", "origin", "destination", "count")}
     time = trips.times.to_numpy()[trips.time]

@@ -44,7 +44,7 @@ class SourceFile:
 
 def find_files(root: str, patterns: Sequence[str], setting: str) -> list[SourceFile]:
     """The files that the paths or patterns of `setting` name, each once, sorted by name."""
-    found = {}
+    found: dict[str, SourceFile] = {}
     for pattern in patterns:
         matches = _match(root, pattern)
         if not matches:

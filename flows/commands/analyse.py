@@ -45,7 +45,7 @@ def _tell(run: Run) -> None:
         say(f"Warning: {warning}", style="yellow")
     for analysis, reason in run.summary["left_out"].items():
         say(f"Left out {analysis}: {reason.rstrip('.')}.")
-    for finding in findings(run.folder):
+    for finding in findings(run.folder, brief=True):
         say(f"- {finding}")
     for analysis in run.analyses:
         if (drift := run.summary[analysis].get("drift")) and drift["refit_due"]:

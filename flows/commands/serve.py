@@ -30,7 +30,7 @@ def serve_study(
     check_choices(**choices)
     study, output, _ = open_study(path, out)
     with suppress(KeyboardInterrupt), prefect_server(port, host) as address:
-        from prefect import serve
+        from prefect import Flow, serve
         from prefect.types.entrypoint import EntrypointType
 
         from cityrhythm.flows.pipeline import run_study, update_study
@@ -38,6 +38,7 @@ def serve_study(
 
         # Two studies may share a name, but not a results folder.
         name = slug(study.title, hashlib.sha256(output.folder.url.encode()).hexdigest()[:6])
+        flows: list[Flow] = [update_study, run_study]
         deployments: list[Any] = [
             flow.to_deployment(
                 name=name,
@@ -45,7 +46,7 @@ def serve_study(
                 parameters={"study": study.url, "out": output.folder.url, **choices},
                 entrypoint_type=EntrypointType.MODULE_PATH,
             )
-            for flow, cron in zip((update_study, run_study), crons, strict=True)
+            for flow, cron in zip(flows, crons, strict=True)
         ]
         say(f'Updating {study.title} at "{crons[0]}" ({study.timezone}).')
         _announce(address)

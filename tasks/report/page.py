@@ -31,8 +31,8 @@ def render_report(run: Folder) -> str:
     return _templates().get_template("report.html").render(run=results, sections=sections, leads=leads, others=others)
 
 
-def findings(run: Folder) -> list[str]:
-    return [str(finding) for _, finding in _findings(_sections(Results(run)))]
+def findings(run: Folder, brief: bool = False) -> list[str]:
+    return [finding.headline if brief else str(finding) for _, finding in _findings(_sections(Results(run)))]
 
 
 def key_charts(run: Folder) -> dict[str, str]:

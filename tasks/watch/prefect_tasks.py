@@ -49,7 +49,6 @@ class PrefectRunner(Runner):
             return Completed(name="Cached" if found else "Completed")
 
         as_task = task(
-            run_step,
             name=title,
             task_run_name=title,
             cache_policy=NO_CACHE,
@@ -57,7 +56,7 @@ class PrefectRunner(Runner):
             retries=len(RETRY_DELAYS_SECONDS),
             retry_delay_seconds=RETRY_DELAYS_SECONDS,
             retry_condition_fn=_failed_in_passing,
-        )
+        )(run_step)
         upstream = [self._states[stored.key] for stored in stored_in(arguments) if stored.key in self._states]
         state = as_task(return_state=True, wait_for=upstream)
         if not state.is_completed():
