@@ -8,7 +8,7 @@ from pathlib import Path
 
 FORMAT_VERSION = 1
 
-_RESULT_LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "pandas", "duckdb", "leidenalg", "holidays")
+_RESULT_LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "pandas", "pyarrow", "leidenalg", "holidays")
 _SOURCE_SUFFIXES = {".py", ".html", ".css", ".js", ".jinja"}
 
 
