@@ -55,7 +55,7 @@ def run() -> Iterator[Figure]:
 
 def two_million(folder: Path, pool: Pool) -> Figure:
     period = (365, 134) if os.environ.get("CITYRHYTHM_BENCH_LARGE") else (30, 11)
-    city = Prepared(folder, pool, 2_050_000, *period)  # A few make no trip.
+    city = Prepared(folder, pool, 2_000_000, *period)
     fit = measure(city.fit)
     return Figure(
         "The default analysis, two workers",
