@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.harness import Figure
-from benchmarks.pipeline.commands import phases, simulated_study, size_of, timed
+from benchmarks.pipeline.commands import PAPERS_SIZE, phases, simulated_study, size_of, timed
 
 SHAPES = {
     "Tiny": {"riders": 30, "stations": 8, "days": 21},
@@ -21,7 +21,7 @@ def run() -> Iterator[Figure]:
     for case, size in SHAPES.items():
         yield _default_run(case, size)
     if os.environ.get("CITYRHYTHM_BENCH_LARGE"):
-        figure = _default_run("Ten times the papers' riders", {"riders": 500_000, "stations": 98})
+        figure = _default_run("Ten times the papers' riders", PAPERS_SIZE | {"riders": 500_000})
         yield replace(figure, target="8 GB", met=figure.peak_mb is not None and figure.peak_mb <= 8000)
 
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from benchmarks.harness import REAL_DATA, Figure
-from benchmarks.pipeline.commands import analyses_seconds, phases, simulated_study, size_of, timed
+from benchmarks.pipeline.commands import PAPERS_SIZE, analyses_seconds, phases, simulated_study, size_of, timed
 from tests.command import BIN, ROOT
 from tests.flows.servers import dask_cluster
 
@@ -75,7 +75,7 @@ def _mibici(folder: Path, env: dict[str, str], scheduler: str) -> Iterator[Figur
 
 
 def _paper_size(folder: Path, env: dict[str, str], scheduler: str) -> Iterator[Figure]:
-    study = simulated_study(folder, riders=50_000, stations=98)
+    study = simulated_study(folder, **PAPERS_SIZE)
     last_day = _set_last_day_aside(folder)
     full = timed("run", study, "--workers", 2, env=env)
     size = size_of(folder / "results")

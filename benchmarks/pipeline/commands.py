@@ -15,6 +15,9 @@ from tests.command import start
 # When each step began and ended, in seconds from the command's start.
 Spans = dict[str, tuple[float, float]]
 
+# The simulated city records about 3% fewer trips than it is asked for, so this gives 6.7 million.
+PAPERS_SIZE = {"riders": 50_000, "stations": 98, "trips_per_rider": 139}
+
 
 def timed(*arguments: object, **options: Any) -> Measured[Spans]:
     def follow() -> Spans:

@@ -29,7 +29,13 @@ def publish_artifacts(run: Run, study_name: str) -> None:
 
     add("Findings", _bullets([*findings(run.folder), f"Report: {run.report}"]))
     sources = pd.DataFrame.from_dict(run.summary["input"], orient="index").rename_axis("source").reset_index()
-    add("Data quality", f"{_table(sources)}\n\n{_bullets(run.summary['warnings'])}")
+    reasons = [
+        f"{source}: {n_rows:,} {fate}: {reason}"
+        for source, rows in run.summary["input"].items()
+        for fate, counts in rows["reasons"].items()
+        for reason, n_rows in counts.items()
+    ]
+    add("Data quality", f"{_table(sources.drop(columns='reasons'))}\n\n{_bullets(reasons + run.summary['warnings'])}")
     chosen = pd.json_normalize({name: run.summary[name] for name in run.analyses}).T.reset_index()
     chosen.columns = pd.Index(["setting or score", "value"])
     add("Chosen settings", _table(chosen[[not isinstance(value, list) or len(value) < 5 for value in chosen["value"]]]))
