@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cityrhythm.tasks.urls import is_remote
+
+# NumPy reads an array's header with `ast`, which early releases of Python 3.11 and 3.12 cannot use in two threads.
+_PARSING_ARRAYS = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -101,7 +105,7 @@ class Folder:
             pq.write_table(table, file)
 
     def read_arrays(self, name: str) -> dict[str, np.ndarray]:
-        with self.open(name) as file, np.load(file, allow_pickle=False) as arrays:
+        with self.open(name) as file, _PARSING_ARRAYS, np.load(file, allow_pickle=False) as arrays:
             return dict(arrays)
 
     def write_arrays(self, name: str, arrays: Mapping[str, Any]) -> None:
