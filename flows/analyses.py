@@ -1,8 +1,6 @@
 """From the files to the report, step by step."""
 
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextvars import copy_context
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from cityrhythm.flows.ingest import ingest
@@ -10,6 +8,7 @@ from cityrhythm.flows.network import build_graphs
 from cityrhythm.flows.seasons import fit_seasons, update_seasons
 from cityrhythm.flows.segments import fit_segments, update_segments
 from cityrhythm.flows.session import Session
+from cityrhythm.flows.side_by_side import side_by_side
 from cityrhythm.flows.topics import fit_topics, update_topics
 from cityrhythm.tasks.bags import build_bags
 from cityrhythm.tasks.results.runs import ANALYSES, Run
@@ -35,20 +34,11 @@ def analyse(session: Session, only: Sequence[str] = ANALYSES, parent: Run | None
         "topics": (fit_topics, update_topics, data, bags, graphs),
         "seasons": (fit_seasons, update_seasons, data),
     }
-    results = _side_by_side({name: partial(fit_or_update, name, *analyses[name]) for name in analyses if name in only})
-    return session.publish(data, graphs, results, parent)
+    names = [name for name in analyses if name in only]
+    results = side_by_side(*(partial(fit_or_update, name, *analyses[name]) for name in names))
+    return session.publish(data, graphs, dict(zip(names, results, strict=True)), parent)
 
 
 def carry_forward(session: Session) -> Run:
     parent = session.output.latest()
     return analyse(session, parent.summary["asked_for"], parent) if parent else analyse(session)
-
-
-def _side_by_side(analyses: Mapping[str, Callable[[], Stored]]) -> dict[str, Stored]:
-    """Run the analyses at once, sharing the workers. The first failure is raised without waiting for the others."""
-    threads = ThreadPoolExecutor(len(analyses))
-    futures = {name: threads.submit(copy_context().run, analyse) for name, analyse in analyses.items()}
-    threads.shutdown(wait=False)
-    for future in wait(futures.values(), return_when=FIRST_EXCEPTION).done:
-        future.result()
-    return {name: future.result() for name, future in futures.items()}

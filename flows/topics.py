@@ -1,5 +1,8 @@
 """Which stations and hours go together, and where will this trip end?"""
 
+from functools import partial
+
+from cityrhythm.flows.side_by_side import side_by_side
 from cityrhythm.tasks.files import SourceFile
 from cityrhythm.tasks.steps import Runner
 from cityrhythm.tasks.store import Stored
@@ -21,9 +24,12 @@ def fit_topics(run: Runner, study: Study, data: Stored, bags: Stored, graphs: St
     riders = Riders(bags, settings.weekends_apart, study.seed)
     sample = run(sample_for_topics, riders)
     search = run(search_topics, sample, graphs, bags, settings, study.seed)
-    fitted = run(learn_topics, riders, search)
-    traces = run(trace_convergence, sample, search)
-    destinations = run(learn_destinations, data, bags, study.seed)
+    # Online learning and the backtest each keep only one worker busy.
+    fitted, destinations, traces = side_by_side(
+        partial(run, learn_topics, riders, search),
+        partial(run, learn_destinations, data, bags, study.seed),
+        partial(run, trace_convergence, sample, search),
+    )
     evidence = Evidence(data, graphs, riders, sample)
     return run(evaluate_topics, evidence, fitted, settings.n_clusters, [search, traces, destinations])
 

@@ -11,8 +11,8 @@ from cityrhythm.models.trips import Trips
 from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
 from cityrhythm.tasks.topics.sample import load_sample
-from cityrhythm.tasks.topics.search import first_learner
-from cityrhythm.tasks.topics.stored import CONVERGENCE, load_model
+from cityrhythm.tasks.topics.search import start_topics
+from cityrhythm.tasks.topics.stored import CONVERGENCE, load_learner, load_model
 
 _MOST_WORDS = 120_000
 _MOST_PASSES = 6
@@ -21,15 +21,17 @@ _FIRST_PASS_POINTS = 4
 
 @step("Compare online with batch learning")
 def trace_convergence(work: Work, sample: Stored, search: Stored) -> None:
-    traces = work.map(_trace, [(sample, search, method) for method in ("batch", "online")])
+    chosen = load_learner(search)
+    [start] = work.run_each(start_topics, [(sample, chosen.topics.shape, chosen.seed)])
+    traces = work.map(_trace, [(sample, search, start, method) for method in ("batch", "online")])
     work.out.write_table(CONVERGENCE, pd.concat(traces))
 
 
-def _trace(sample: Stored, search: Stored, method: str) -> pd.DataFrame:
+def _trace(sample: Stored, search: Stored, start: Stored, method: str) -> pd.DataFrame:
     training, history, heldout = load_sample(sample)
     training = training.take(np.arange(0, training.n_riders, -(-len(training.count) // _MOST_WORDS)))
     model = load_model(search).set_params(learning_method=method)
-    model.learner_ = first_learner(sample, model.n_topics, model.learner_.seed)
+    model.learner_ = load_learner(start)
     model.learner_.rewind(training.n_riders)
     scored = history if history.n_trips else heldout
     points = [

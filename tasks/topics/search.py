@@ -1,8 +1,6 @@
 """The search over sizes, graph weights and learning settings, in rounds that drop poor candidates."""
 
-from copy import copy
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -19,7 +17,7 @@ from cityrhythm.tasks.topics.progress import between
 from cityrhythm.tasks.topics.sample import load_sample
 from cityrhythm.tasks.topics.scores import READABILITY, mean_scores, topic_scores, usable_graphs
 from cityrhythm.tasks.topics.settings import Candidate, TopicSettings
-from cityrhythm.tasks.topics.stored import GRID, MODEL, load_model, write_model
+from cityrhythm.tasks.topics.stored import GRID, MODEL, load_learner, write_model
 
 # The first round reads about this many words, in 1 to 8 passes.
 _FIRST_ROUND_WORDS = 250_000
@@ -47,19 +45,27 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Fit:
-    """`stored` holds the model to go on from, if any."""
+    """`stored` holds the model to go on from."""
 
     candidate: Candidate
     seed: int
-    stored: Stored | None = None
+    stored: Stored
 
 
 @step("Search TensorLDA settings")
 def search_topics(work: Work, sample: Stored, graphs: Stored, bags: Stored, settings: TopicSettings, seed: int) -> None:
     inputs = Inputs(sample, graphs, bags, settings.max_passes)
     seeds = np.random.default_rng(seed).integers(2**31, size=settings.restarts).tolist()
-    fits = [Fit(candidate, start) for start in seeds for candidate in inputs.candidates(settings)]
-    work.out.write_json("summary.json", race(work, inputs, fits, settings))
+    pairs = [(candidate, start) for start in seeds for candidate in inputs.candidates(settings)]
+    starts = between(work, 0, 0.1).run_each(start_topics, [(sample, one.shape, start) for one, start in pairs])
+    fits = [Fit(*pair, stored) for pair, stored in zip(pairs, starts, strict=True)]
+    work.out.write_json("summary.json", race(between(work, 0.1, 1), inputs, fits, settings))
+
+
+@step("Start TensorLDA")
+def start_topics(work: Work, sample: Stored, shape: tuple[int, int, int], seed: int) -> None:
+    """Candidates of one size start alike, so that they differ by their settings and not by luck."""
+    work.out.write_arrays(MODEL, Learner.start(load_sample(sample).training, shape, seed).to_arrays())
 
 
 def race(work: Work, inputs: Inputs, racing: list[Fit], settings: TopicSettings) -> dict[str, Any]:
@@ -82,7 +88,6 @@ def race(work: Work, inputs: Inputs, racing: list[Fit], settings: TopicSettings)
     grid = grid.assign(dropped=~grid["finished"]).drop(columns=["finished", "objective"])
     grid, summary = choose(grid.astype({"batch_size": "Int64"} | dict.fromkeys(READABILITY, float)), settings)
     winner = best[candidates[grid["selected"].argmax()]]
-    assert winner.stored
     winner.stored.copy_to(work.out, [MODEL])
     work.out.write_table(GRID, grid)
     return summary | {"n_trips_at_choice": bag_facts(inputs.bags).n_trips}
@@ -100,9 +105,7 @@ def advance_candidate(work: Work, inputs: Inputs, fit: Fit, n_passes: int) -> No
     training, history, heldout = load_sample(inputs.sample)
     parameters = {name: value for name, value in fit.candidate._asdict().items() if not name.startswith("n_")}
     model = TensorLDA(fit.candidate.shape, **parameters, max_iter=inputs.max_passes, random_state=fit.seed)
-    model.learner_ = (
-        load_model(fit.stored).learner_ if fit.stored else first_learner(inputs.sample, fit.candidate.shape, fit.seed)
-    )
+    model.learner_ = load_learner(fit.stored)
     rules, learner = model.prepare(training, **usable_graphs(inputs.graphs, inputs.bags)), model.learner_
     for _ in islice(learner.passes(training, rules), n_passes):
         pass
@@ -110,13 +113,3 @@ def advance_candidate(work: Work, inputs: Inputs, fit: Fit, n_passes: int) -> No
     state = {"passes": len(learner.objective), "finished": learner.finished(rules), "objective": learner.objective[-1]}
     quality = {"perplexity": model.perplexity(heldout, history), **mean_scores(topic_scores(model, training))}
     work.out.write_json("scores.json", state | quality)
-
-
-def first_learner(sample: Stored, shape: tuple[int, int, int], seed: int) -> Learner:
-    """Candidates of one size start alike, so that they differ by their settings and not by luck."""
-    return copy(_shared_start(sample, shape, seed))
-
-
-@lru_cache(maxsize=4)
-def _shared_start(sample: Stored, shape: tuple[int, int, int], seed: int) -> Learner:
-    return Learner.start(load_sample(sample).training, shape, seed)

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from cityrhythm.models.lda import MODES, TensorLDA
+from cityrhythm.models.lda.learner import Learner
 from cityrhythm.tasks.folder import Folder
 
 GRID = "topics/grid.parquet"
@@ -24,6 +25,11 @@ def write_model(folder: Folder, model: TensorLDA, name: str = MODEL) -> None:
 def load_model(run_folder: Folder, name: str = MODEL) -> TensorLDA:
     """Its topic 0 is the tables' topic 1. Its times are the hour, plus 24 at weekends if they were kept apart."""
     return TensorLDA.from_arrays(run_folder.read_arrays(name))
+
+
+def load_learner(folder: Folder) -> Learner:
+    """A fit in progress without its settings, from a model or from a start."""
+    return Learner.from_arrays(folder.read_arrays(MODEL))
 
 
 def component_profiles(run_folder: Folder) -> dict[str, pd.DataFrame]:
