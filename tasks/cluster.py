@@ -26,8 +26,6 @@ _LOCAL_CONFIG = {
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.admin.tick.limit": "1h",
     "distributed.scheduler.worker-ttl": None,
-    # Without this, freed arrays go back to the system at once and are paid for again in page faults.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 * 2**20,
     # Ctrl-C reaches every process of the terminal, and it is for the command to stop its workers.
     "distributed.worker.preload": ["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
 }

@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from glob import escape
 from pathlib import Path
@@ -37,6 +38,10 @@ class SourceFile:
     @property
     def size_bytes(self) -> int:
         return int(self.folder.fs.size(self.folder.path(self.filename)))
+
+    def may_be_newer(self, than: datetime) -> bool:
+        """Not all remote storage keeps times."""
+        return is_remote(self.folder.url) or self.folder.fs.modified(self.folder.path(self.filename)) > than
 
     def local(self) -> AbstractContextManager[Path]:
         return self.folder.local_input(self.filename)

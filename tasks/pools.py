@@ -1,12 +1,14 @@
 """Running a step's jobs on other processes."""
 
+import ctypes
 import os
+import platform
 import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, ProcessPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+from functools import cache, partial
 from multiprocessing import get_context
 
 import pyarrow as pa
@@ -20,6 +22,7 @@ from cityrhythm.tasks.version import versions
 _MOST_DEFAULT_WORKERS = 8
 _BYTES_PER_WORKER = 2 * 2**30
 _BYTES_WORTH_PROCESSES = 50 * 10**6
+_MALLOC_SETTINGS = {-1: 256 * 2**20, -2: 64 * 2**20, -3: 32 * 2**20}  # M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD
 
 
 class ExecutorPool:
@@ -96,4 +99,13 @@ def _run_job(job: Callable[[], Result], required: dict[str, str] | None) -> Resu
     if required and required != versions():
         raise SetupError(f"A worker on {socket.gethostname()} joined the cluster with other versions: {versions()}.")
     use_one_thread()
+    _reuse_freed_memory()
     return job()
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """Dask has glibc hand each freed array back to the system, and the next one then pays for it in page faults."""
+    if platform.libc_ver()[0] == "glibc":
+        for setting, n_bytes in _MALLOC_SETTINGS.items():
+            ctypes.CDLL(None).mallopt(setting, n_bytes)

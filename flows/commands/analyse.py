@@ -1,11 +1,16 @@
 """`run`, `update` and `demo`."""
 
+from collections.abc import Sequence
+from contextlib import nullcontext
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
 from cityrhythm.flows.preflight import check_choices, open_study
 from cityrhythm.flows.server import prefect_server
+from cityrhythm.flows.warm_start import warming_workers
 from cityrhythm.tasks.errors import StudyError
+from cityrhythm.tasks.files import SourceFile, named_file
 from cityrhythm.tasks.ingest.errors import ValidationFailed
 from cityrhythm.tasks.results.runs import Run, open_run
 from cityrhythm.tasks.watch.terminal import say, showing
@@ -13,9 +18,10 @@ from cityrhythm.tasks.watch.terminal import say, showing
 
 def run_once(flow_name: Literal["run_study", "update_study"], path: str, out: str | None, **choices: Any) -> None:
     check_choices(**choices)
-    study, output, _ = open_study(path, out)
+    study, output, inputs = open_study(path, out)
     output.prepare()
-    with prefect_server():
+    will_start_workers = not choices.get("scheduler") and _looks_new([named_file(path), *inputs], output.latest())
+    with warming_workers() if will_start_workers else nullcontext(), prefect_server():
         from cityrhythm.flows import pipeline
 
         try:
@@ -35,6 +41,11 @@ def run_demo(out: str, workers: int | None) -> None:
         except OSError as error:
             raise StudyError(f"Cannot write the demo to {out}: {error}. Choose another --out.") from None
     run_once("run_study", str(study), out, workers=workers)
+
+
+def _looks_new(files: Sequence[SourceFile], latest: Run | None) -> bool:
+    """Only a guess at whether there is work to do: the files' content decides."""
+    return not latest or any(file.may_be_newer(datetime.fromisoformat(latest.record["published"])) for file in files)
 
 
 def _tell(run: Run) -> None:

@@ -94,6 +94,18 @@ def test_help_loads_no_heavy_library():
     assert not {"numpy", "pandas", "prefect", "pydantic", "dask"} & set(loaded)
 
 
+def test_workers_still_start_when_the_temporary_folder_is_too_deep_for_a_socket(tmp_path):
+    deep = tmp_path / ("x" * 120)
+    deep.mkdir()
+    program = """
+from cityrhythm.flows.warm_start import warming_workers
+from cityrhythm.tasks.cluster import dask_pool
+with warming_workers(), dask_pool(1) as pool:
+    print(pool.map(abs, [(-3,)], lambda _: None))
+"""
+    assert cityrhythm("-c", program, program="python", env={"TMPDIR": str(deep)}).stdout == "[3]\n"
+
+
 def test_check_prints_what_a_run_reads_and_stores_nothing(study, town):
     printed = json.loads(cityrhythm("check", study, "--json").stdout)
     assert printed == open_run(town.parent / "results").summary["input"]
