@@ -15,6 +15,18 @@ from cityrhythm.models.lda import own_counts_perplexity
 
 SCORED_RIDERS = 6_000
 QUICK_CORE = (64, 64, 6)
+N_RACES = 5
+
+
+class Race(NamedTuple):
+    online_seconds: float
+    batch_seconds: float
+    reached: float
+    goal: float
+
+    @property
+    def speedup(self) -> float:
+        return self.batch_seconds / self.online_seconds if self.reached >= self.goal else 0
 
 
 class Split(NamedTuple):
@@ -73,10 +85,26 @@ def against_lda(split: Split, tomotopy_at_400: Callable[[], Reached], peer_passe
 
 
 def online_against_batch(split: Split) -> Figure:
-    """Both begin at the same topics, and the clock stops while the likelihood is measured."""
-    training = split.training
-    batch = measure(lambda: TensorLDA(learning_method="batch", random_state=0).fit(training))
-    goal, online = batch.value.score(training), TensorLDA(tol=0, random_state=0)
+    """Each ends in a local optimum, so the middle one of several seeds counts. One that falls short ranks last."""
+    races = sorted((_race(split.training, seed) for seed in range(N_RACES)), key=lambda race: race.speedup)
+    middle = races[N_RACES // 2]
+    return Figure(
+        f"Online, to batch's final likelihood, at {_size(TensorLDA().n_topics)}: the median of {N_RACES} seeds",
+        split.name,
+        middle.online_seconds,
+        "batch, from the same start",
+        middle.batch_seconds,
+        f"{middle.reached:.4f} against {middle.goal:.4f} a trip; reached with "
+        f"{sum(race.reached >= race.goal for race in races)} seeds",
+        target="5× sooner",
+        met=middle.speedup >= 5,
+    )
+
+
+def _race(training: Trips, seed: int) -> Race:
+    """The clock stops while the likelihood is measured."""
+    batch = measure(lambda: TensorLDA(learning_method="batch", random_state=seed).fit(training))
+    goal, online = batch.value.score(training), TensorLDA(tol=0, random_state=seed)
     seconds, reached, resumed = 0.0, -np.inf, time.perf_counter()
     rules = online.prepare(training)
     for _ in online.learner_.passes(training, rules):
@@ -84,16 +112,7 @@ def online_against_batch(split: Split) -> Figure:
         reached, resumed = online.score(training), time.perf_counter()
         if reached >= goal or seconds > batch.seconds:
             break
-    return Figure(
-        f"Online, to batch's final likelihood, at {_size(online.n_topics)}",
-        split.name,
-        seconds,
-        f"batch, {len(batch.value.objective_)} iterations",
-        batch.seconds,
-        f"{reached:.4f} against {goal:.4f} a trip, after {len(online.objective_)} passes",
-        target="5× sooner",
-        met=reached >= goal and 5 * seconds <= batch.seconds,
-    )
+    return Race(seconds, batch.seconds, reached, goal)
 
 
 def _fit(trips: Trips, shape: tuple[int, int, int], passes: int) -> TensorLDA:

@@ -33,17 +33,30 @@ def expect(
     A fresh start lets a rider leave a poor optimum, but may also land in one. Given `earlier` responsibilities, each
     rider keeps the better of a fresh start and a continuation, so that no rider's bound falls.
     """
-    if inference == "joint":
-        fresh = infer_afresh(words, topics, EFFORT)
-    else:
-        pooled = infer_afresh(words, topics, EFFORT._replace(max_rounds=EFFORT.soft_rounds))
-        fresh = factorize(words, topics, pooled, EFFORT)
+    fresh = _afresh(words, topics, inference)
     expectation = summarise(words, topics, fresh)
     if earlier is None:
         return expectation
     continued = (infer_from if inference == "joint" else factorize)(words, topics, earlier, EFFORT)
     fresh_wins = expectation.bounds > summarise(words, topics, continued).bounds
     return summarise(words, topics, _choose(np.repeat(fresh_wins, np.diff(words.offsets)), fresh, continued))
+
+
+def expect_tempered(words: Words, topics: Topics, inference: Inference, power: float) -> Statistics:
+    """Infer from topics flattened to a power below 1, so that early riders do not fix a word in the wrong topic.
+
+    The bound is still that of the true topics.
+    """
+    origin, destination, time = (table**power for table in topics.modes)
+    flattened = Topics(origin, destination, time, topics.alpha)
+    return summarise(words, topics, _afresh(words, flattened, inference)).statistics
+
+
+def _afresh(words: Words, topics: Topics, inference: Inference) -> Responsibilities:
+    if inference == "joint":
+        return infer_afresh(words, topics, EFFORT)
+    pooled = infer_afresh(words, topics, EFFORT._replace(max_rounds=EFFORT.soft_rounds))
+    return factorize(words, topics, pooled, EFFORT)
 
 
 def summarise(words: Words, topics: Topics, responsibilities: Responsibilities) -> Expectation:

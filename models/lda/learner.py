@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from cityrhythm.models.lda.estep import Inference, expect
+from cityrhythm.models.lda.estep import Inference, expect, expect_tempered
 from cityrhythm.models.lda.mstep import Penalty, maximise, objective
 from cityrhythm.models.lda.start import first_topics
 from cityrhythm.models.lda.state import Statistics, Topics, Words
@@ -16,6 +16,8 @@ from cityrhythm.models.trips import Trips
 Method = Literal["online", "batch"]
 
 _WORDS_PER_BATCH = 8_000
+# A fresh fit sees its topics to this power, which rises to 1 over this share of its first mini-batches.
+_FIRST_POWER, _TEMPERED_SHARE = 0.7, 2 / 3
 
 
 class Rules(NamedTuple):
@@ -81,8 +83,10 @@ class Learner:
         else:  # Enough words to be worth an M-step, whose cost grows with the stations and the core.
             words = max(_WORDS_PER_BATCH, 8 * len(self.stations), len(self.topics.alpha) // 4)
             n_batches = min(-(-len(trips.count) // words), -(-len(riders) // 32))
+        n_tempered = int(_TEMPERED_SHARE * n_batches) if self.running is None else 0
+        powers = iter(np.linspace(_FIRST_POWER, 1, n_tempered, endpoint=False))
         for batch in np.array_split(riders, n_batches) if n_batches else []:
-            found = expect(Words.of(trips.take(batch)), self.topics, rules.inference).statistics
+            found = expect_tempered(Words.of(trips.take(batch)), self.topics, rules.inference, next(powers, 1.0))
             self.this_pass = found.plus(self.this_pass)
             self.n_steps += 1
             rate = (rules.offset + self.n_steps) ** -rules.decay

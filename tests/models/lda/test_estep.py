@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from cityrhythm.models.lda.estep import expect, summarise
+from cityrhythm.models.lda.estep import EFFORT, expect, expect_tempered, summarise
 from cityrhythm.models.lda.factorized import factorize
 from cityrhythm.models.lda.joint import Effort, infer_afresh, infer_from
 from cityrhythm.models.lda.special import digamma, trigamma
@@ -45,6 +45,14 @@ def test_bounds_and_statistics_match_the_equations(inference):
     np.testing.assert_allclose(found.statistics.origin, origin)
     gamma = reference.gammas(TRIPS, TOPICS, phi).reshape(TRIPS.n_riders, -1)
     np.testing.assert_allclose(found.cell_trips.toarray(), gamma - TOPICS.alpha, atol=1e-10)
+
+
+@pytest.mark.parametrize("power", [0.7, 1])
+def test_tempered_statistics_bound_the_true_topics(power):
+    flattened = TOPICS._make([*(table**power for table in TOPICS.modes), TOPICS.alpha])
+    phi = reference.dense(infer_afresh(WORDS, flattened, EFFORT), SHAPE)
+    found = expect_tempered(WORDS, TOPICS, "joint", power)
+    assert found.bound == pytest.approx(reference.bounds(TRIPS, TOPICS, phi).sum())
 
 
 def test_the_sparse_shortcuts_cost_little_of_the_bound():
