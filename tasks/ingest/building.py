@@ -30,6 +30,7 @@ Part = TypeVar("Part", bound=PartFacts)
 
 _FAILURE = "failure.json"
 _COUNTS_IN_A_PART = 2 * canonical.PART_ROWS
+_ENOUGH_JOBS, _MOST_PARTS_IN_A_JOB = 32, 16
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ def _merge(work: Work, account: Account, building: Building) -> None:
 def _write_parts(
     work: Work,
     table: str,
-    write: Callable[..., Part],
+    write: Callable[..., list[Part]],
     inputs: Travel | Counts,
     n_parts: int,
     days: Counter[int],
@@ -125,8 +126,8 @@ def _write_parts(
 
     def write_all(span: Span) -> list[Part]:
         work.out.remove(table)
-        shares = enumerate(share_slots(max(n_parts, 1)))
-        return work.map(write, [(work.out, number, slots, inputs, span) for number, slots in shares])
+        jobs = [(work.out, shares, inputs, span) for shares in _shares_by_job(max(n_parts, 1))]
+        return [part for parts in work.map(write, jobs) for part in parts]
 
     if not (expected := real_span(days)):
         return []
@@ -141,6 +142,12 @@ def _write_parts(
                 f"{n_stray:,} of {days.total():,} {'counts' if table == 'counts' else 'records'}."
             )
     return parts
+
+
+def _shares_by_job(n_parts: int) -> list[dict[int, range]]:
+    """Every job opens every pile, and piles grow with the rows too. So a large input gets larger jobs."""
+    shares, size = list(enumerate(share_slots(n_parts))), min(ceil(n_parts / _ENOUGH_JOBS), _MOST_PARTS_IN_A_JOB)
+    return [dict(shares[first : first + size]) for first in range(0, n_parts, size)]
 
 
 def _travel(inventory: Inventory, zone: str) -> Travel:

@@ -3,8 +3,9 @@
 Every rider or location falls in one of 65,536 slots. A pile is an Arrow file sorted by slot, in small batches.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -45,11 +46,16 @@ def write_pile(folder: Folder, name: str, table: pa.Table, kept: np.ndarray) -> 
         writer.write_table(table, _BATCH_ROWS)
 
 
-def read_piles(piles: Sequence[Pile], slots: range) -> pa.Table | None:
-    """The rows in these slots, in the piles' order, with `id`, `sheet` and `source`. Columns are in one chunk."""
-    found = [(pile, table) for pile in piles if len(table := _read_pile(pile, slots))]
-    if not found:
-        return None
+def read_piles(piles: Sequence[Pile], shares: Sequence[range]) -> Iterator[pa.Table | None]:
+    """For each of these adjoining shares of slots: its rows in the piles' order, with `id`, `sheet` and `source`."""
+    cuts = [shares[0].start, *(slots.stop for slots in shares)]
+    pieces = [_read_pile(pile, cuts) for pile in piles]
+    for share in range(len(shares)):
+        found = [(pile, tables[share]) for pile, tables in zip(piles, pieces, strict=True) if len(tables[share])]
+        yield _in_one_chunk(found) if found else None
+
+
+def _in_one_chunk(found: Sequence[tuple[Pile, pa.Table]]) -> pa.Table:
     whole = pa.concat_tables([table for _, table in found], promote_options="default").combine_chunks()
     about = np.array([(pile.first_id, pile.sheet, pile.source) for pile, _ in found]).T
     first_id, sheet, source = (np.repeat(values, [len(table) for _, table in found]) for values in about)
@@ -61,13 +67,12 @@ def read_piles(piles: Sequence[Pile], slots: range) -> pa.Table | None:
     return pa.table({name: whole[name] for name in whole.column_names if name != "row"} | added)
 
 
-def _read_pile(pile: Pile, slots: range) -> pa.Table:
+def _read_pile(pile: Pile, cuts: Sequence[int]) -> list[pa.Table]:
     folder = pile.folder
     # Arrow reads its own files several times faster than Python's, which tells with a pile for each day of a year.
     with folder.open(pile.name) if is_remote(folder.url) else pa.memory_map(folder.path(pile.name)) as file:
         reader = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
         firsts = np.frombuffer(bytes.fromhex(reader.schema.metadata[b"firsts"].decode()), np.uint16)
-        first, after = np.searchsorted(firsts, [slots.start, slots.stop])
+        first, after = np.searchsorted(firsts, [cuts[0], cuts[-1]])
         table = pa.Table.from_batches(map(reader.get_batch, range(max(first - 1, 0), after)), reader.schema)
-    first, after = np.searchsorted(table["slot"].to_numpy(), [slots.start, slots.stop])
-    return table[first:after]
+    return [table[first:after] for first, after in pairwise(np.searchsorted(table["slot"].to_numpy(), cuts))]

@@ -1,4 +1,4 @@
-"""One part of the counts, from the records of one share of the locations."""
+"""The parts of the counts, each from the records of one share of the locations."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -48,9 +48,14 @@ class BinFacts(PartFacts):
     dropped: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
-def write_bins(out: Folder, number: int, slots: range, counts: Counts, span: Span) -> BinFacts:
+def write_bins(out: Folder, shares: Mapping[int, range], counts: Counts, span: Span) -> list[BinFacts]:
+    tables = read_piles(counts.piles, list(shares.values()))
+    return [_write_part(out, *part, counts, span) for part in zip(shares, tables, strict=True)]
+
+
+def _write_part(out: Folder, number: int, table: pa.Table | None, counts: Counts, span: Span) -> BinFacts:
     facts = BinFacts()
-    if not (table := read_piles(counts.piles, slots)):
+    if not table:
         return facts
     location = ranked(table["location"])
     place = table["measure"].to_numpy().astype(np.int64) * len(location.dictionary) + codes(location)

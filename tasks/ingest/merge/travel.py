@@ -1,7 +1,7 @@
-"""One part of the trips and events, from the trips and taps of one share of the riders."""
+"""The parts of the trips and events, each from the trips and taps of one share of the riders."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -60,14 +60,22 @@ class Events(NamedTuple):
     party: np.ndarray | None = None
 
 
-def write_travel(out: Folder, number: int, slots: range, travel: Travel, span: Span) -> PartFacts:
+def write_travel(out: Folder, shares: Mapping[int, range], travel: Travel, span: Span) -> list[PartFacts]:
+    """`shares` has each part's slots, by its number."""
+    trips, taps = (read_piles(piles, list(shares.values())) for piles in (travel.trips, travel.taps))
+    return [_write_part(out, *part, travel, span) for part in zip(shares, trips, taps, strict=True)]
+
+
+def _write_part(
+    out: Folder, number: int, trips: pa.Table | None, taps: pa.Table | None, travel: Travel, span: Span
+) -> PartFacts:
     facts, tables, events = PartFacts(), [], list[Events]()
-    if trips := _without_repeats(read_piles(travel.trips, slots), facts):
+    if trips := _without_repeats(trips, facts):
         facts.n_lookalikes += count_lookalikes(trips, "start", "origin")
         events.append(Events(_DEPARTURES, trips["origin"], trips["start"].to_numpy()))
         events.append(Events(_ARRIVALS, trips["destination"], trips["end"].to_numpy()))
         tables.append(trips)
-    if taps := _without_repeats(read_piles(travel.taps, slots), facts):
+    if taps := _without_repeats(taps, facts):
         facts.n_lookalikes += count_lookalikes(taps, "time", "station")
         tables.append(_trips_from_taps(taps, travel, events, facts))
     if tables and (whole := pa.concat_tables(tables, promote_options="default")):

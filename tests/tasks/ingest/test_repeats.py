@@ -9,7 +9,7 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cityrhythm.tasks.ingest import canonical, delimited, reading
+from cityrhythm.tasks.ingest import building, canonical, delimited, reading
 from tests.tasks.ingest.samples import HEADER, trip_lines, trips_file, trips_study
 
 TRIP = "c,A,B,2024-03-15 08:00,2024-03-15 08:10"
@@ -53,6 +53,7 @@ def test_the_parts_are_the_same_bytes_however_the_files_are_cut(load, monkeypatc
     cuts = {"z.csv": lines[:4000], "m.csv": lines[3000:][::-1], "again.csv": lines[:4000]}
     pieces = load(trips_study(), {name: HEADER + "".join(some) for name, some in cuts.items()})
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 50_000)
+    monkeypatch.setattr(building, "_ENOUGH_JOBS", 2)
     shares = load(trips_study(), {"a.csv": HEADER + "".join([*lines[:8000], "c,,B,,\n", *lines[8000:]])})
     assert shares.quarantine["row"].tolist() == [8002]
 
