@@ -32,14 +32,15 @@ def run_once(flow_name: Literal["run_study", "update_study"], path: str, out: st
 
 
 def run_demo(out: str, workers: int | None) -> None:
-    city = Path(out, "simulated-city")
-    with showing("Simulate a city"):
-        from cityrhythm.tasks.demo import write_city
+    study = Path(out, "simulated-city", "study.toml")
+    try:
+        if not study.exists():  # It is written last, so a city that has one is whole, and may hold the user's edits.
+            with showing("Simulate a city"):
+                from cityrhythm.tasks.demo import write_city
 
-        try:
-            study = write_city(city)
-        except OSError as error:
-            raise StudyError(f"Cannot write the demo to {out}: {error}. Choose another --out.") from None
+                write_city(study.parent)
+    except OSError as error:
+        raise StudyError(f"Cannot write the demo to {out}: {error}. Choose another --out.") from None
     run_once("run_study", str(study), out, workers=workers)
 
 

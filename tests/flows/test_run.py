@@ -88,6 +88,14 @@ def test_a_faulty_study_exits_2_before_any_server_starts(study, tmp_path, old, n
     assert not (tmp_path / "home").exists()
 
 
+def test_the_demo_keeps_a_study_that_was_edited(tmp_path):
+    study = tmp_path / "simulated-city" / "study.toml"
+    study.parent.mkdir()
+    study.write_text("timezon = 1")
+    assert "timezon" in cityrhythm("demo", "--out", tmp_path, status=2).stderr
+    assert study.read_text() == "timezon = 1"
+
+
 def test_help_loads_no_heavy_library():
     program = "import sys, cityrhythm.flows.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
