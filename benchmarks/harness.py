@@ -7,17 +7,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import psutil
-
-Value = TypeVar("Value")
 
 REAL_DATA = Path(os.environ.get("CITYRHYTHM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
 @dataclass(frozen=True)
-class Measured(Generic[Value]):
+class Measured[Value]:
     value: Value
     seconds: float
     peak_mb: float
@@ -39,7 +36,7 @@ class Figure:
     met: bool | None = None
 
 
-def measure(action: Callable[[], Value], own_memory: bool = True) -> Measured[Value]:
+def measure[Value](action: Callable[[], Value], own_memory: bool = True) -> Measured[Value]:
     """Wall time, and the sampled peak memory of the processes that the action starts, with or without this one's."""
     this = psutil.Process()
     bystanders = set() if own_memory else {this, *this.children(recursive=True)}

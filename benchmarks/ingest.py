@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
 from multiprocessing import get_context
@@ -118,7 +118,7 @@ def _wide_counts() -> Figure:
 
 
 @contextmanager
-def _runner(study: Path) -> Iterator[Runner]:
+def _runner(study: Path) -> Generator[Runner]:
     pool = ExecutorPool(lambda stack: stack.enter_context(ProcessPoolExecutor(default_workers(), get_context("spawn"))))
     with closing(pool):
         yield Runner(Store(Folder(str(study.parent / "store"))), pool)

@@ -35,7 +35,7 @@ SEASON_HOURS = 12 * 7 * 24
 MU_ITERATIONS, PYNNMF_ITERATIONS = 400, 20
 MOST_ITERATIONS = 1024
 
-Pair = tuple[np.ndarray, np.ndarray]
+type Pair = tuple[np.ndarray, np.ndarray]
 
 
 def run() -> Iterator[Figure]:

@@ -1,6 +1,6 @@
 # One image for the schedule, the Dask scheduler and the workers, so that their versions agree.
 # Build from the repository's root: docker build -f deployments/Dockerfile -t cityrhythm .
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 COPY pyproject.toml constraints.txt README.md /source/
 COPY flows /source/flows

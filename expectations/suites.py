@@ -1,7 +1,7 @@
 """The rules as Great Expectations suites. The library takes seconds to import, so only workers load this module."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -24,7 +24,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 @contextmanager
-def private_context() -> Iterator[AbstractDataContext]:
+def private_context() -> Generator[AbstractDataContext]:
     """A context in memory, which sends no analytics."""
     config = DataContextConfig(
         store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),

@@ -4,7 +4,7 @@ import os
 import secrets
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -24,7 +24,7 @@ _STOP_SECONDS = 10
 
 
 @contextmanager
-def prefect_server(ui_port: int | None = None, host: str = "127.0.0.1") -> Iterator[str]:
+def prefect_server(ui_port: int | None = None, host: str = "127.0.0.1") -> Generator[str]:
     """Point this process at a server and yield its address: the one in PREFECT_API_URL, or else one started here.
 
     With `ui_port` it has the UI and the scheduler. Without, it only records one command, behind a one-time password.
@@ -54,7 +54,7 @@ def prefect_server(ui_port: int | None = None, host: str = "127.0.0.1") -> Itera
 
 
 @contextmanager
-def _server_process(log: Path, arguments: list[str]) -> Iterator[str]:
+def _server_process(log: Path, arguments: list[str]) -> Generator[str]:
     command = [sys.executable, "-P", "-m", "cityrhythm.flows.server_process", *arguments]
     # In a session of its own, Ctrl-C does not reach the server before it has recorded the interrupted run.
     with (
@@ -74,7 +74,7 @@ def _server_process(log: Path, arguments: list[str]) -> Iterator[str]:
             server.stdin.close()
             try:
                 server.wait(_STOP_SECONDS)
-            except (subprocess.TimeoutExpired, KeyboardInterrupt):
+            except subprocess.TimeoutExpired, KeyboardInterrupt:
                 server.kill()
 
 

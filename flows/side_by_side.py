@@ -4,10 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextvars import copy_context
 
-from cityrhythm.tasks.steps import Result
 
-
-def side_by_side(*chains: Callable[[], Result]) -> list[Result]:
+def side_by_side[Result](*chains: Callable[[], Result]) -> list[Result]:
     """Run the chains at once, sharing the workers. The first failure is raised without waiting for the others."""
     threads = ThreadPoolExecutor(len(chains))
     futures = [threads.submit(copy_context().run, chain) for chain in chains]

@@ -1,7 +1,7 @@
 """Loading the workers' libraries while Prefect starts, in one process that the local workers then fork from."""
 
 import multiprocessing
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from multiprocessing import forkserver, resource_tracker
 
@@ -11,7 +11,7 @@ from cityrhythm.tasks.pools import use_one_thread
 
 
 @contextmanager
-def warming_workers() -> Iterator[None]:
+def warming_workers() -> Generator[None]:
     if not (started := _start_fork_server()):
         yield
         return

@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager
 from tempfile import TemporaryDirectory
@@ -32,7 +32,7 @@ _LOCAL_CONFIG = {
 
 
 @contextmanager
-def dask_pool(workers: int | None = None) -> Iterator[ExecutorPool]:
+def dask_pool(workers: int | None = None) -> Generator[ExecutorPool]:
     """A cluster of this run's own. Its certificates are made on the spot, so no other user can send it work."""
 
     def start(stack: ExitStack) -> Executor:
@@ -60,7 +60,7 @@ def dask_pool(workers: int | None = None) -> Iterator[ExecutorPool]:
 
 
 @contextmanager
-def remote_pool(address: str, storage: Folder, inputs: Sequence[SourceFile]) -> Iterator[ExecutorPool]:
+def remote_pool(address: str, storage: Folder, inputs: Sequence[SourceFile]) -> Generator[ExecutorPool]:
     """The cluster at `address`, once each worker has shown that it has this version, the inputs and the storage."""
     from distributed import Client
 
@@ -78,11 +78,11 @@ def remote_pool(address: str, storage: Folder, inputs: Sequence[SourceFile]) -> 
         yield pool
 
 
-def _executor(client: "Client") -> Executor:
+def _executor(client: Client) -> Executor:
     return client.get_executor(pure=False)
 
 
-def _check_workers(client: "Client", storage: Folder, inputs: Sequence[SourceFile]) -> None:
+def _check_workers(client: Client, storage: Folder, inputs: Sequence[SourceFile]) -> None:
     probe = storage / f"probe-{uuid.uuid4().hex}"
     probe.write_json("asked", True)
     try:

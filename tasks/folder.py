@@ -2,8 +2,7 @@
 
 import json
 import shutil
-import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -19,9 +18,6 @@ import pyarrow.parquet as pq
 
 from cityrhythm.tasks.urls import is_remote
 
-# NumPy reads an array's header with `ast`, which early releases of Python 3.11 and 3.12 cannot use in two threads.
-_PARSING_ARRAYS = threading.Lock()
-
 
 @dataclass(frozen=True)
 class Folder:
@@ -29,7 +25,7 @@ class Folder:
 
     url: str
 
-    def __truediv__(self, name: str) -> "Folder":
+    def __truediv__(self, name: str) -> Folder:
         return Folder(f"{self.url}/{name}")
 
     @property
@@ -65,7 +61,7 @@ class Folder:
     def open(self, name: str, mode: str = "rb") -> IO[bytes]:
         return self.fs.open(self.path(name), mode)
 
-    def copy_to(self, target: "Folder", names: Sequence[str] | None = None) -> None:
+    def copy_to(self, target: Folder, names: Sequence[str] | None = None) -> None:
         """Copy these files, or all, to the same names in `target`."""
         for name in self.files() if names is None else names:
             with self.open(name) as source, target.open(name, "wb") as copy:
@@ -105,7 +101,7 @@ class Folder:
             pq.write_table(table, file)
 
     def read_arrays(self, name: str) -> dict[str, np.ndarray]:
-        with self.open(name) as file, _PARSING_ARRAYS, np.load(file, allow_pickle=False) as arrays:
+        with self.open(name) as file, np.load(file, allow_pickle=False) as arrays:
             return dict(arrays)
 
     def write_arrays(self, name: str, arrays: Mapping[str, Any]) -> None:
@@ -114,7 +110,7 @@ class Folder:
             np.savez(file, allow_pickle=False, **arrays)
 
     @contextmanager
-    def local_input(self, name: str) -> Iterator[Path]:
+    def local_input(self, name: str) -> Generator[Path]:
         """This file on local disk, for libraries that need a path. A remote one is fetched for the while."""
         if not is_remote(self.url):
             yield Path(self.path(name))
@@ -125,7 +121,7 @@ class Folder:
             yield path
 
     @contextmanager
-    def local_output(self, name: str) -> Iterator[Path]:
+    def local_output(self, name: str) -> Generator[Path]:
         """A local path to write a file or a folder to. It appears under `name` once the block ends without error."""
         target = Path(self.path(name))
         if not is_remote(self.url):

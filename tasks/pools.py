@@ -5,7 +5,7 @@ import os
 import platform
 import socket
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, ProcessPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache, partial
@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from cityrhythm.tasks.errors import SetupError
 from cityrhythm.tasks.files import SourceFile
-from cityrhythm.tasks.steps import InProcess, Pool, Progress, Result
+from cityrhythm.tasks.steps import InProcess, Pool, Progress
 from cityrhythm.tasks.version import versions
 
 _MOST_DEFAULT_WORKERS = 8
@@ -43,7 +43,7 @@ class ExecutorPool:
             self._executor = self._executor or self._start(self._started)
             return self._executor
 
-    def map(self, function: Callable[..., Result], jobs: Sequence[tuple], progress: Progress) -> list[Result]:
+    def map[Result](self, function: Callable[..., Result], jobs: Sequence[tuple], progress: Progress) -> list[Result]:
         # `partial` keeps Dask from searching the arguments for tasks of its own.
         futures = [self.executor().submit(_run_job, partial(function, *job), self._required) for job in jobs]
         waiting = set(futures)
@@ -67,7 +67,7 @@ class ExecutorPool:
 
 
 @contextmanager
-def serverless_pool(inputs: Sequence[SourceFile]) -> Iterator[Pool]:
+def serverless_pool(inputs: Sequence[SourceFile]) -> Generator[Pool]:
     """For commands that open no socket: plain processes, or this one if the inputs would not repay starting them."""
 
     def start(stack: ExitStack) -> Executor:
@@ -95,7 +95,7 @@ def use_one_thread() -> None:
     pa.set_cpu_count(1)
 
 
-def _run_job(job: Callable[[], Result], required: dict[str, str] | None) -> Result:
+def _run_job[Result](job: Callable[[], Result], required: dict[str, str] | None) -> Result:
     if required and required != versions():
         raise SetupError(f"A worker on {socket.gethostname()} joined the cluster with other versions: {versions()}.")
     use_one_thread()

@@ -1,19 +1,17 @@
 """What the sections of the study file share."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 SMALLEST_PUBLIC_GROUP = 10
-
-Value = TypeVar("Value")
 
 
 def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-OneOrMore = Annotated[tuple[Value, ...], BeforeValidator(listed), Field(min_length=1, max_length=100)]
+type OneOrMore[Value] = Annotated[tuple[Value, ...], BeforeValidator(listed), Field(min_length=1, max_length=100)]
 
 
 class Settings(BaseModel):

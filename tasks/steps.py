@@ -3,19 +3,17 @@
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, Protocol
 
 from cityrhythm.tasks.errors import NotEnoughData
 from cityrhythm.tasks.folder import Folder
 from cityrhythm.tasks.store import Store, Stored, key_of, stored_in
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-Step = Callable[Concatenate["Work", Arguments], None]
-Progress = Callable[[float], None]
+type Step[**Arguments] = Callable[Concatenate[Work, Arguments], None]
+type Progress = Callable[[float], None]
 
 
-def step(title: str) -> Callable[[Step[Arguments]], Step[Arguments]]:
+def step[**Arguments](title: str) -> Callable[[Step[Arguments]], Step[Arguments]]:
     """Give a step the name that people see in the terminal and the Prefect UI."""
 
     def name(function: Step[Arguments]) -> Step[Arguments]:
@@ -32,13 +30,15 @@ def title_of(function: Step[...]) -> str:
 class Pool(Protocol):
     """Where a step's jobs run."""
 
-    def map(self, function: Callable[..., Result], jobs: Sequence[tuple], progress: Progress) -> list[Result]: ...
+    def map[Result](
+        self, function: Callable[..., Result], jobs: Sequence[tuple], progress: Progress
+    ) -> list[Result]: ...
 
 
 class InProcess:
     """Runs jobs one after another, as a step does that is already on a worker."""
 
-    def map(self, function: Callable[..., Result], jobs: Sequence[tuple], progress: Progress) -> list[Result]:
+    def map[Result](self, function: Callable[..., Result], jobs: Sequence[tuple], progress: Progress) -> list[Result]:
         results = []
         for job in jobs:
             results.append(function(*job))
@@ -57,7 +57,9 @@ class Runner:
     store: Store
     pool: Pool = field(default_factory=InProcess)
 
-    def __call__(self, function: Step[Arguments], /, *arguments: Arguments.args, **_: Arguments.kwargs) -> Stored:
+    def __call__[**Arguments](
+        self, function: Step[Arguments], /, *arguments: Arguments.args, **_: Arguments.kwargs
+    ) -> Stored:
         return self.find_or_compute(key_of(function.__name__, arguments), function, arguments)
 
     def find_or_compute(self, key: str, function: Step[...], arguments: tuple) -> Stored:
@@ -98,7 +100,7 @@ class Work:
         """Tell the user, in the terminal, the summary and the report."""
         self.warnings.append(message)
 
-    def map(self, function: Callable[..., Result], jobs: Iterable[tuple]) -> list[Result]:
+    def map[Result](self, function: Callable[..., Result], jobs: Iterable[tuple]) -> list[Result]:
         """`function(*job)` for each job on the workers, in the jobs' order. A job may run twice."""
         return self.runner.pool.map(function, list(jobs), self.progress)
 

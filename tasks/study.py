@@ -60,7 +60,7 @@ def load_study(path: object) -> Study:
     try:
         with fsspec.open(url, "rt", encoding="utf-8-sig", expand=False) as file:
             study = Study.model_validate(tomllib.loads(file.read()))
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+    except FileNotFoundError, IsADirectoryError, NotADirectoryError:
         raise StudyError(f"{path}: no such study file. `cityrhythm init FILE...` writes one.") from None
     except UnicodeDecodeError:
         raise StudyError(f"{path}: a study file is TOML in UTF-8, and this is not UTF-8.") from None

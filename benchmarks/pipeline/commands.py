@@ -13,7 +13,7 @@ from cityrhythm.tasks.results import open_run
 from tests.command import start
 
 # When each step began and ended, in seconds from the command's start.
-Spans = dict[str, tuple[float, float]]
+type Spans = dict[str, tuple[float, float]]
 
 # The simulated city records about 3% fewer trips than it is asked for, so this gives 6.7 million.
 PAPERS_SIZE = {"riders": 50_000, "stations": 98, "trips_per_rider": 139}

@@ -1,11 +1,7 @@
 """The sampler at the papers' size."""
 
-import subprocess
-import sys
 import timeit
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy import sparse
@@ -19,7 +15,6 @@ from cityrhythm.models.dpmm.state import Priors, Riders, Rules
 from cityrhythm.models.dpmm.words import Vocabulary, mode_counts
 from cityrhythm.models.simulator import simulate_city
 
-TWEETOPIC, TWEETOPIC_HOME = "tweetopic==0.4.0", Path(__file__).parents[2] / ".venv-tweetopic"
 INPUT = "50,000 simulated riders × 134 trips"
 TABLES = 200
 MIN_SIZES = (0.025, 0.03, 0.04, 0.05, 0.065, 0.08, 0.1)
@@ -38,21 +33,18 @@ def _against_tweetopic(trips: Trips) -> Figure:
     sampler = Sampler(Riders.of([origins]), Priors.of([origins.shape[1]], [0.01]), 0.01, seed=0)
     labels = rng.integers(TABLES, size=trips.n_riders)
     ours = _quickest(lambda: sampler.sweep(labels, Rules(pseudo_riders=0.01), rng, TABLES))
-    with TemporaryDirectory() as scratch:
-        sparse.save_npz(path := Path(scratch, "origins.npz"), origins)
-        command = [_tweetopic_python(), "-I", Path(__file__).with_name("tweetopic_sweep.py"), path, str(TABLES)]
-        theirs = float(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1])
+    counts = sparse.csr_matrix(origins)
+    _tweetopic_seconds(counts[:100], 1)  # Compiles.
+    theirs = _tweetopic_seconds(counts, 1) - _tweetopic_seconds(counts, 0)
     case = f"A sweep at {TABLES} tables, on 98 origins"
     return Figure(case, INPUT, ours, "tweetopic's DMM", theirs, target="50×", met=theirs >= 50 * ours)
 
 
-def _tweetopic_python() -> Path:
-    """It pins versions of NumPy and scikit-learn that cannot be installed beside ours."""
-    python = TWEETOPIC_HOME / "bin" / "python"
-    if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", TWEETOPIC_HOME], check=True)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", TWEETOPIC], check=True)
-    return python
+def _tweetopic_seconds(counts: sparse.csr_matrix, n_sweeps: int) -> float:
+    from tweetopic import DMM
+
+    model = DMM(TABLES, n_iterations=n_sweeps, alpha=0.01, beta=0.01, random_state=0)
+    return measure(lambda: model.fit(counts)).seconds
 
 
 def _against_dense(case: Case) -> Figure:

@@ -37,7 +37,7 @@ class Split(NamedTuple):
     name: str
 
     @classmethod
-    def of(cls, trips: Trips, name: str) -> "Split":
+    def of(cls, trips: Trips, name: str) -> Split:
         training, heldout = trips.split(0.2, 0)
         size = f"{name}: {trips.n_riders:,} riders, {trips.n_trips:,} trips"
         return cls(training, heldout.take(np.arange(min(SCORED_RIDERS, trips.n_riders))), size)

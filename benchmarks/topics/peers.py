@@ -1,6 +1,9 @@
 """LDA on trips flattened to single words, scored over the same origin × destination × hour space as TensorLDA."""
 
+import subprocess
 import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +13,7 @@ from cityrhythm.models import Trips
 
 N_TOPICS = 100
 SWEEPS = 200
+GENSIM_PYTHON = Path(__file__).parents[2] / ".venv-gensim" / "bin" / "python"
 
 
 class Reached(NamedTuple):
@@ -36,16 +40,14 @@ def fit_tomotopy(training: Trips, heldout: Trips, n_topics: int = N_TOPICS) -> R
 
 
 def fit_gensim(training: Trips, heldout: Trips, passes: int) -> Reached:
-    from gensim.matutils import Sparse2Corpus
-    from gensim.models import LdaModel
-
     counts, vocabulary = _flatten(training)
-    corpus = list(Sparse2Corpus(sparse.csr_matrix(counts), documents_columns=False))
-    started = time.perf_counter()
-    model = LdaModel(corpus, N_TOPICS, dict(enumerate(vocabulary)), passes=passes, eval_every=None, random_state=0)
-    seconds = time.perf_counter() - started
-    mixtures = model.inference(corpus[: heldout.n_riders])[0]
-    return Reached(seconds, _perplexity(mixtures, model.get_topics(), vocabulary, training, heldout))
+    with TemporaryDirectory() as scratch:
+        sparse.save_npz(Path(scratch, "counts.npz"), counts, compressed=False)
+        script, settings = Path(__file__).with_name("gensim_fit.py"), (N_TOPICS, passes, heldout.n_riders)
+        subprocess.run([GENSIM_PYTHON, "-I", script, *map(str, settings)], cwd=scratch, check=True)
+        with np.load(Path(scratch, "fit.npz")) as fit:
+            perplexity = _perplexity(fit["mixtures"], fit["topics"], vocabulary, training, heldout)
+            return Reached(float(fit["seconds"]), perplexity)
 
 
 def fit_scikit_learn(training: Trips, heldout: Trips, passes: int) -> Reached:

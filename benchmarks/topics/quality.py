@@ -35,7 +35,7 @@ class Fitted(NamedTuple):
     trips: Trips
 
     @classmethod
-    def of(cls, folder: Path) -> "Fitted":
+    def of(cls, folder: Path) -> Fitted:
         (folder / "data").symlink_to(REAL_DATA)
         study = load_study(shutil.copy(ROOT / "deployments" / "studies" / "mibici.toml", folder))
         run = Runner(Store(Folder(str(folder / "store"))))

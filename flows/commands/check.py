@@ -39,7 +39,9 @@ def _check_data(path: str, as_json: bool) -> None:
         say(f"Warning: {warning}", style="yellow")
     for row in bad_rows.to_pylist():
         say("{file}, row {row}: {reason}.".format_map(row))
-    print(json.dumps(sources, indent=1) if as_json else "\n".join(map(_account, sources, sources.values())))
+    print(
+        json.dumps(sources, indent=1) if as_json else "\n".join(map(_account, sources, sources.values(), strict=True))
+    )
 
 
 def _account(source: str, rows: dict[str, Any]) -> str:

@@ -161,7 +161,7 @@ class TensorDPMM(_Segmenter):
         if self.disband == "at_once":
             found = [sampler.disband_at_once(labels, size) for size in rising]
         else:
-            found = list(map(sampler.settle, sampler.disband(labels, rising), rising))
+            found = list(map(sampler.settle, sampler.disband(labels, rising), rising, strict=True))
         everyone = list(batches(trips, problem.vocabulary, found[0].max() + 1))
         copies = [clone(self).set_params(min_size=min_size) for min_size in min_sizes]
         return [

@@ -29,7 +29,7 @@ class Batch(NamedTuple):
     n_trips: np.ndarray
 
     @classmethod
-    def of(cls, trips: Trips, vocabulary: Vocabulary) -> "Batch":
+    def of(cls, trips: Trips, vocabulary: Vocabulary) -> Batch:
         riders = vocabulary.encode(trips)
         return cls(trips.riders, riders, _fingerprints(trips.riders, riders), trips.trips_per_rider)
 

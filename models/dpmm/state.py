@@ -23,7 +23,7 @@ class Riders(NamedTuple):
     totals: np.ndarray  # riders × modes. They differ between modes only where unknown words were left out.
 
     @classmethod
-    def of(cls, modes: Sequence[sparse.csr_array]) -> "Riders":
+    def of(cls, modes: Sequence[sparse.csr_array]) -> Riders:
         """From one riders × words matrix of counts for each mode."""
         joined = sparse.hstack(modes, format="csr")
         totals = np.column_stack([mode.sum(axis=1) for mode in modes]).astype(np.int64)
@@ -52,12 +52,12 @@ class Priors(NamedTuple):
     log_gamma: np.ndarray  # [row, n] = ln Γ(n + pseudo[row])
 
     @classmethod
-    def of(cls, n_words: Sequence[int], betas: Sequence[float]) -> "Priors":
+    def of(cls, n_words: Sequence[int], betas: Sequence[float]) -> Priors:
         pseudo = np.concatenate([betas, np.multiply(n_words, betas)]).astype(np.float64)
         mode = np.repeat(np.arange(len(n_words), dtype=np.int32), n_words)
         return cls(mode, pseudo, gammaln(pseudo[:, None] + np.arange(_TABULATED_COUNTS)))
 
-    def at_least(self, beta: float) -> "Priors":
+    def at_least(self, beta: float) -> Priors:
         n_words = np.bincount(self.mode).tolist()
         return Priors.of(n_words, np.maximum(self.pseudo[: len(n_words)], beta).tolist())
 
@@ -71,7 +71,7 @@ class Tables(NamedTuple):
     reach: np.ndarray
 
     @classmethod
-    def empty(cls, n_words: int, n_modes: int, n_slots: int) -> "Tables":
+    def empty(cls, n_words: int, n_modes: int, n_slots: int) -> Tables:
         counts, totals = np.zeros((n_words, n_slots), np.int32), np.zeros((n_slots, n_modes), np.int64)
         return cls(counts, totals, np.zeros(n_slots, np.int64), np.zeros(1, np.int64))
 
@@ -96,7 +96,7 @@ class Scratch(NamedTuple):
     score: np.ndarray
 
     @classmethod
-    def fitting(cls, tables: Tables) -> "Scratch":
+    def fitting(cls, tables: Tables) -> Scratch:
         n_slots, n_modes = tables.totals.shape
         unset = np.full(n_modes, -1, np.int64)
         bound, table = np.empty(n_slots, np.float32), np.empty(n_slots, np.int64)

@@ -12,7 +12,7 @@ from cityrhythm.models.lda.joint import Effort, infer_afresh, infer_from
 from cityrhythm.models.lda.special import digamma
 from cityrhythm.models.lda.state import Responsibilities, Statistics, Topics, Words
 
-Inference = Literal["joint", "factorized"]
+type Inference = Literal["joint", "factorized"]
 EFFORT = Effort()
 
 

@@ -13,7 +13,7 @@ from cityrhythm.models.lda.start import first_topics
 from cityrhythm.models.lda.state import Statistics, Topics, Words
 from cityrhythm.models.trips import Trips
 
-Method = Literal["online", "batch"]
+type Method = Literal["online", "batch"]
 
 _WORDS_PER_BATCH = 8_000
 # A fresh fit sees its topics to this power, which rises to 1 over this share of its first mini-batches.

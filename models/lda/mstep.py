@@ -24,7 +24,7 @@ class Smoothing(NamedTuple):
     degrees: np.ndarray
 
 
-Penalty = tuple[Smoothing | None, Smoothing | None]
+type Penalty = tuple[Smoothing | None, Smoothing | None]
 
 
 def blend_graphs(

@@ -20,7 +20,7 @@ class Words(NamedTuple):
     repeats: np.ndarray
 
     @classmethod
-    def of(cls, trips: Trips) -> "Words":
+    def of(cls, trips: Trips) -> Words:
         codes = (trips.origin, trips.destination, trips.time, trips.count)
         offsets = np.require(trips.offsets, np.int64, ["C", "W"])
         return cls(offsets, *(np.require(part, np.int32, ["C", "W"]) for part in codes))
@@ -74,11 +74,11 @@ class Statistics(NamedTuple):
     def n_riders(self) -> float:
         return float(self.lengths[1:].sum())
 
-    def scaled(self, factor: float) -> "Statistics":
+    def scaled(self, factor: float) -> Statistics:
         origin, destination, time, uses, lengths = (factor * part for part in self[:5])
         return Statistics(origin, destination, time, uses, lengths, factor * self.bound)
 
-    def plus(self, other: "Statistics | None") -> "Statistics":
+    def plus(self, other: Statistics | None) -> Statistics:
         if other is None:
             return self
         lengths = np.zeros(max(len(self.lengths), len(other.lengths)))

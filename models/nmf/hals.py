@@ -13,7 +13,7 @@ BALANCED = 0.01  # Rescaling by less would cost more than it gains.
 SWEEPS = (3, 8)
 
 # Improves both factors once, and returns them with the squared error of the factors that it was given.
-Descent = Callable[[Factors, Penalty], tuple[Factors, float]]
+type Descent = Callable[[Factors, Penalty], tuple[Factors, float]]
 
 
 def accelerate(descend: Descent, start: Factors, penalty_at: Callable[[int], Penalty]) -> Iterator[Iterate]:

@@ -40,7 +40,7 @@ class PathState(NamedTuple):
         return {**factors, "points": np.array(self.points, float)}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "PathState":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> PathState:
         factors = [arrays[f"factor_{number}"] for number in range(4)]
         points = [
             GridPoint(int(rank), beta, error, heldout_error, None if np.isnan(hoyer) else hoyer, objective)

@@ -23,7 +23,7 @@ class Factors(NamedTuple):
     def rank(self) -> int:
         return self.signatures.shape[1]
 
-    def rescaled(self, scale: np.ndarray) -> "Factors":
+    def rescaled(self, scale: np.ndarray) -> Factors:
         """The same product, with each signature multiplied by its `scale`."""
         return Factors(scale_columns(self.signatures, scale), scale_columns(self.loadings, 1 / scale))
 
@@ -39,7 +39,7 @@ class Penalty(NamedTuple):
     sparsity: float
     ridge: float
 
-    def times(self, factor: float) -> "Penalty":
+    def times(self, factor: float) -> Penalty:
         return Penalty(self.sparsity * factor, self.ridge * factor)
 
     def of(self, factors: Factors) -> float:
@@ -71,7 +71,7 @@ class Problem:
     seen_by_location: np.ndarray
 
     @classmethod
-    def of(cls, counts: ArrayLike, balanced: bool = False) -> "Problem":
+    def of(cls, counts: ArrayLike, balanced: bool = False) -> Problem:
         """`balanced` divides each location by the root of its mean too, which makes counting noise alike at all."""
         matrix = as_matrix(counts)
         squares, by_hour, by_location = check_values(matrix)

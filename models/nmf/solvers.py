@@ -11,7 +11,7 @@ from cityrhythm.models.nmf.multiplicative import multiplicative
 from cityrhythm.models.nmf.problem import Factors, Iterate, Penalty, Problem, best_rows
 from cityrhythm.models.nmf.scores import relative_error
 
-Solver = Literal["hals", "mu"]
+type Solver = Literal["hals", "mu"]
 
 GENTLE_PENALTY = 1e-6  # The β·η that no signature dies of, even from a random start.
 RAMP = 2.0

@@ -35,7 +35,7 @@ class Baseline:
     hours: Levels
 
     @classmethod
-    def of(cls, counts: np.ndarray, signatures: np.ndarray, weights: np.ndarray, calendar: Calendar) -> "Baseline":
+    def of(cls, counts: np.ndarray, signatures: np.ndarray, weights: np.ndarray, calendar: Calendar) -> Baseline:
         """`signatures` is hours × signatures, as `SparseNMF.transform` gives it for these counts."""
         observed = counts == counts
         has_data = observed.any(axis=2)

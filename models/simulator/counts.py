@@ -11,7 +11,7 @@ from cityrhythm.models.simulator.calendar import FIRST_DAY, SEASONS, simulate_ca
 LOCATIONS_PER_CHUNK = 256
 MEAN_GAP_HOURS = 72
 
-BySeason = float | Mapping[str, float]
+type BySeason = float | Mapping[str, float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from math import ceil
-from typing import TypeVar
 
 import pandas as pd
 
@@ -25,8 +24,6 @@ from cityrhythm.tasks.ingest.times.intervals import Clocks, Interval, find_inter
 from cityrhythm.tasks.ingest.times.zones import MINUTE, SECOND, as_date
 from cityrhythm.tasks.steps import Work, step
 from cityrhythm.tasks.store import Stored
-
-Part = TypeVar("Part", bound=PartFacts)
 
 _FAILURE = "failure.json"
 _COUNTS_IN_A_PART = 2 * canonical.PART_ROWS
@@ -113,7 +110,7 @@ def _merge(work: Work, account: Account, building: Building) -> None:
     )
 
 
-def _write_parts(
+def _write_parts[Part: PartFacts](
     work: Work,
     table: str,
     write: Callable[..., list[Part]],

@@ -44,7 +44,7 @@ COUNTS = pa.schema(
     {"measure": pa.string(), "location": pa.string(), "start": UTC, "minutes": pa.int32(), "value": pa.float64()}
 )
 
-TableName = Literal["trips", "events", "counts"]
+type TableName = Literal["trips", "events", "counts"]
 
 
 @dataclass(frozen=True)

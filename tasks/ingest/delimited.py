@@ -21,7 +21,7 @@ from cityrhythm.tasks.ingest.sheets import HEAD_ROWS, Batch, Sheet, find_header,
 from cityrhythm.tasks.ingest.values import mask, trim
 
 BLOCK_BYTES = 32 * 2**20
-Span = tuple[int, int]
+type Span = tuple[int, int]
 
 _DELIMITERS = ",;\t|"
 _LINES_IN_A_CELL = 200

@@ -8,7 +8,8 @@ import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from compression import zstd
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -35,12 +36,21 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
+    b"\x28\xb5\x2f\xfd": zstd.open,
     codecs.BOM_UTF32_LE: lambda stream: pa.transcoding_input_stream(pa.PythonFile(stream, "r"), "utf-32", "utf-8"),
     codecs.BOM_UTF16_LE: lambda stream: pa.transcoding_input_stream(pa.PythonFile(stream, "r"), "utf-16", "utf-8"),
     codecs.BOM_UTF16_BE: lambda stream: pa.transcoding_input_stream(pa.PythonFile(stream, "r"), "utf-16", "utf-8"),
 }
-_DAMAGE = (EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid, CalamineError)
+_DAMAGE = (
+    EOFError,
+    UnicodeError,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    zipfile.BadZipFile,
+    pa.ArrowInvalid,
+    CalamineError,
+)
 _OF_THE_FILE = (None, errno.EINVAL)  # A damaged zip makes its reader seek before the start.
 _NOT_TABLES = {".pdf", ".md", ".html", ".json", ".xml", ".doc", ".docx", ".png", ".jpg"}
 _MAX_NESTING = 4
@@ -50,7 +60,7 @@ _BATCH_CELLS = 4_000_000
 class _Unpacked(io.RawIOBase):
     """A stream that refuses to unpack past the limits."""
 
-    def __init__(self, stream: Any, request: "_Request") -> None:
+    def __init__(self, stream: Any, request: _Request) -> None:
         self.stream, self.request = stream, request
 
     def readable(self) -> bool:
@@ -90,7 +100,7 @@ class _Request:
 @contextmanager
 def open_sheets(
     file: SourceFile, expected: Sequence[Column], options: FileFormat, spans: Sequence[Span] | None = None
-) -> Iterator[Iterator[Sheet]]:
+) -> Generator[Iterator[Sheet]]:
     """A file's sheets, each to be read before the next. `expected` columns help to find a header below a title."""
     try:
         with file.folder.open(file.filename) as stream:
@@ -170,7 +180,7 @@ def _archive(stream: IO[bytes], name: str, request: _Request, depth: int) -> Ite
                 continue
             try:
                 content = archive.open(member)
-            except (RuntimeError, NotImplementedError):
+            except RuntimeError, NotImplementedError:
                 raise StudyError(f"{name}: it has a password or an unusual compression. Unpack it first.") from None
             with content:
                 unpacked = io.BufferedReader(_Unpacked(content, request))

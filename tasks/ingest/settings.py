@@ -18,9 +18,9 @@ def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, int | float | date) else value
 
 
-Text = Annotated[str, BeforeValidator(_as_text)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(listed)]
-SomeTexts = Annotated[Texts, Field(min_length=1)]
+type Text = Annotated[str, BeforeValidator(_as_text)]
+type Texts = Annotated[tuple[Text, ...], BeforeValidator(listed)]
+type SomeTexts = Annotated[Texts, Field(min_length=1)]
 
 
 class Column(Settings):
@@ -34,7 +34,7 @@ class Column(Settings):
         return value if isinstance(value, dict | Column) else {"any": [value]}
 
     @classmethod
-    def named(cls, *names: str) -> "Column":
+    def named(cls, *names: str) -> Column:
         return cls(any=tuple((name,) for name in names))
 
 
@@ -267,6 +267,6 @@ class Sources(Settings):
     def _known_zone(cls, name: str) -> str:
         try:
             ZoneInfo(name)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
+        except ZoneInfoNotFoundError, ValueError, OSError:
             raise ValueError(f'"{name}" is not a time zone; give one such as "America/New_York"') from None
         return name

@@ -29,7 +29,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.broken)
 
-    def in_slices(self, n_rows: int) -> Iterator["Batch"]:
+    def in_slices(self, n_rows: int) -> Iterator[Batch]:
         for first in range(0, len(self), n_rows):
             yield Batch([cells[first : first + n_rows] for cells in self.cells], self.broken[first : first + n_rows])
 

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from cityrhythm.tasks.folder import plain
 from cityrhythm.tasks.report.palette import BLUE, COLOURS, FAINT, INK, MUTED, RULE, SHAPES, style_of
 
-Spec = dict[str, Any]
+type Spec = dict[str, Any]
 
 PANEL_WIDTH, WIDE = 330, 380
 LEAST_SPAN = 0.1

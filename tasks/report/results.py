@@ -10,7 +10,7 @@ from cityrhythm.tasks.folder import Folder
 from cityrhythm.tasks.report.maps import Atlas
 from cityrhythm.tasks.settings import SMALLEST_PUBLIC_GROUP
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 class Results:

@@ -25,7 +25,7 @@ class Profile:
     top: float | None = None
 
     @classmethod
-    def by_kind_of_day(cls, hours: pd.DataFrame, column: str) -> dict[str, "Profile"]:
+    def by_kind_of_day(cls, hours: pd.DataFrame, column: str) -> dict[str, Profile]:
         """One average day for each value of `days`, all on one scale."""
         per_day = hours[column] / hours["days"].map(DAYS_IN)
         return {
@@ -54,7 +54,7 @@ class Bars:
     longest: float | None = None
 
     @classmethod
-    def of_shares(cls, labels: Iterable[str], shares: Iterable[float], longest: float | None = None) -> "Bars":
+    def of_shares(cls, labels: Iterable[str], shares: Iterable[float], longest: float | None = None) -> Bars:
         rows = [(label, share, percent(share)) for label, share in zip(labels, shares, strict=True)]
         return cls(rows, longest=longest)
 

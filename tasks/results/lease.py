@@ -10,7 +10,7 @@ import socket
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 
@@ -88,7 +88,7 @@ class Lease:
 @contextmanager
 def hold_lease(
     folder: Folder, flow_run: str | None = None, while_waiting: Callable[[], None] = lambda: None
-) -> Iterator[Lease]:
+) -> Generator[Lease]:
     """Wait for the lease and keep it renewed. `while_waiting` may raise to give up."""
     lease, released = Lease(folder, flow_run), threading.Event()
     renewal = threading.Thread(target=lease.renew_until, args=(released,), daemon=True)

@@ -3,7 +3,7 @@
 import re
 import stat
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -25,7 +25,7 @@ class Output:
     folder: Folder
 
     @classmethod
-    def beside(cls, study_root: str, out: object | None) -> "Output":
+    def beside(cls, study_root: str, out: object | None) -> Output:
         """The folder that `--out` names, or else results/ beside the study."""
         return cls(Folder(absolute_url(out) if out else f"{study_root}/results"))
 
@@ -82,7 +82,7 @@ class Output:
         return len(runs) - len(kept), self.store.prune(key for run in kept.values() for key in run.record["steps"])
 
     @contextmanager
-    def _unfinished(self, name: str) -> Iterator[Folder]:
+    def _unfinished(self, name: str) -> Generator[Folder]:
         try:
             yield self.folder / name
         except BaseException:

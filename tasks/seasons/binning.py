@@ -25,7 +25,7 @@ LONGEST_RESCALED_BIN = (
 DIRECTIONS = ("departures", "arrivals")
 LABELS = ["location", "measure"]
 
-Location = tuple[str, str]  # A station and a measure.
+type Location = tuple[str, str]  # A station and a measure.
 
 
 class Contents(NamedTuple):
@@ -51,7 +51,7 @@ class Clock:
     bin_of_slot: np.ndarray
 
     @classmethod
-    def of(cls, first_day: date, last_day: date, timezone: str, bin_minutes: int) -> "Clock":
+    def of(cls, first_day: date, last_day: date, timezone: str, bin_minutes: int) -> Clock:
         dates, margin = pd.date_range(first_day, last_day, unit="s"), pd.Timedelta(days=2)
         slots = pd.date_range(dates[0] - margin, dates[-1] + margin, freq=f"{EVENT_MINUTES}min", tz="UTC")
         bins = ((slots.tz_convert(timezone).tz_localize(None) - dates[0]) // pd.Timedelta(minutes=bin_minutes)).values

@@ -10,7 +10,7 @@ from cityrhythm.tasks.settings import OneOrMore, Settings
 BIN_MINUTES = tuple(minutes for minutes in range(15, 1441, 15) if 1440 % minutes == 0)
 WHOLE_PERIOD = "all"
 
-MeasureChoice = Literal["departures", "arrivals", "both"]
+type MeasureChoice = Literal["departures", "arrivals", "both"]
 
 
 class Days(Settings):

@@ -33,10 +33,10 @@ class Counting:
     country: str | None
 
     @classmethod
-    def of(cls, settings: SeasonSettings, country: str | None) -> "Counting":
+    def of(cls, settings: SeasonSettings, country: str | None) -> Counting:
         return cls(settings.measure, settings.bin_minutes, settings.are_counts, settings.closures, country)
 
-    def as_in(self, parent: Folder) -> "Counting":
+    def as_in(self, parent: Folder) -> Counting:
         """With what the parent run inferred from its data, since stored weights hold for one length of bin only."""
         before = parent.read_json("summary.json")["seasons"]
         return replace(self, bin_minutes=before["bin_minutes"], are_counts=before["are_counts"])

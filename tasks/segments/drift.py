@@ -29,7 +29,7 @@ def measure_drift(then: Mapping[str, np.ndarray], now: Tally, fitted: Vocabulary
     ends = now.origins.sum(axis=0) + now.destinations.sum(axis=0)
     measures = {
         "size_shift": _shift(then["n_riders"][None], now.n_riders[None]),
-        "profile_shift": max(map(_shift, words_then, words_now)),
+        "profile_shift": max(map(_shift, words_then, words_now, strict=True)),
         "new_station_share": ends[~stations.isin(fitted.stations)].sum() / ends.sum(),
         "poor_fit_rise": now.n_poor_fits.sum() / now.n_riders.sum() - then["n_poor_fits"] / then["n_riders"].sum(),
         "trip_change": abs(now.n_trips.sum() / words_then[-1].sum() - 1),

@@ -20,7 +20,7 @@ def _count_or_share(value: Any) -> Any:
     return value
 
 
-Prior = Annotated[float, Field(ge=1e-12, le=1e6)]
+type Prior = Annotated[float, Field(ge=1e-12, le=1e6)]
 
 
 class SegmentSettings(Settings):

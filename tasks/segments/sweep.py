@@ -81,8 +81,8 @@ def run_chain(
     whole = Sampler(vocabulary.encode(trips), priors, setting.alpha, seed + (repeat << 32), is_sample)
     training = replace(whole, riders=vocabulary.encode(split_sample(sample)[0]))
     tables, trace = run_sweeps(training, n_sweeps, work.checkpoints)
-    blind = list(map(training.settle, training.disband(tables, min_sizes), min_sizes))
-    labels = list(map(whole.settle, blind, min_sizes))
+    blind = list(map(training.settle, training.disband(tables, min_sizes), min_sizes, strict=True))
+    labels = list(map(whole.settle, blind, min_sizes, strict=True))
     partitions = {"blind": np.array(blind, np.int32), "labels": np.array(labels, np.int32)}
     work.out.write_arrays("chain.npz", {**partitions, "trace": trace, "place": vocabulary.place})
 

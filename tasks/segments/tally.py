@@ -32,10 +32,10 @@ class Tally:
     times: sparse.csr_array
     words: sparse.csr_array
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
 
-    def take(self, segments: np.ndarray) -> "Tally":
+    def take(self, segments: np.ndarray) -> Tally:
         return Tally(*(getattr(self, field.name)[segments] for field in fields(self)))
 
     @property

@@ -118,7 +118,7 @@ def _find(paths: Iterable[object], root: str) -> list[SourceFile]:
                 matches = find_files(root, urls, "FILE")
             else:
                 matches = find_files(absolute_url("."), [str(path)], "FILE")
-        except (StudyError, ImportError, ValueError):
+        except StudyError, ImportError, ValueError:
             matches = []
         if not matches:
             raise StudyError(f"{path}: no such file, or no table in that folder.")

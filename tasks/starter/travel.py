@@ -14,7 +14,7 @@ from cityrhythm.tasks.starter.sample import Field, Sample, coordinates_in, names
 from cityrhythm.tasks.starter.section import GUESSED, Section, toml
 from cityrhythm.tasks.starter.times import When, find_times, start_and_end
 
-Roles = dict[str, list[Field]]
+type Roles = dict[str, list[Field]]
 
 _LONGEST_TRIP_HOURS = 4
 _MOST_ACTIONS = 12

@@ -4,7 +4,7 @@ import fnmatch
 import re
 import unicodedata
 
-Words = re.Pattern[str]
+type Words = re.Pattern[str]
 
 
 def words_in(name: str) -> list[str]:

@@ -11,8 +11,8 @@ from cityrhythm.tasks.settings import OneOrMore, Settings
 _MAX_FITS = 2_000
 _MAX_CELLS = 100_000
 
-PlaceTopics = Annotated[int, Field(ge=1, le=200)]
-Share = Annotated[float, Field(ge=0, le=1)]
+type PlaceTopics = Annotated[int, Field(ge=1, le=200)]
+type Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Candidate(NamedTuple):
@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
     def shape(self) -> tuple[int, int, int]:
         return self.n_origin, self.n_destination, self.n_time
 
-    def without_graphs(self) -> "Candidate":
+    def without_graphs(self) -> Candidate:
         return self._replace(likelihood_weight=1.0, origin_proximity_share=0.5, destination_proximity_share=0.5)
 
 

@@ -40,7 +40,7 @@ class Tally(NamedTuple):
     losses: pd.Series
     n_scored: int
 
-    def plus(self, other: "Tally") -> "Tally":
+    def plus(self, other: Tally) -> Tally:
         sums = [mine + theirs for mine, theirs in zip(self[:5], other[:5], strict=True)]
         return Tally._make([*sums, self.losses.add(other.losses, fill_value=0), self.n_scored + other.n_scored])
 
@@ -48,7 +48,7 @@ class Tally(NamedTuple):
         """For each mode, the trips in each topic."""
         return [self.trips.sum(axis=others) for others in ((0, 2, 3), (0, 1, 3), (0, 1, 2))]
 
-    def reordered(self, clusters: np.ndarray, topics: Sequence[np.ndarray]) -> "Tally":
+    def reordered(self, clusters: np.ndarray, topics: Sequence[np.ndarray]) -> Tally:
         firsts = np.cumsum([0, *self.cell_riders.shape])
         return self._replace(
             topic_riders=np.concatenate(

@@ -2,7 +2,7 @@
 
 import errno
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -90,7 +90,7 @@ class PrefectRunner(Runner):
 
 
 @contextmanager
-def watched(store: Store, pool: AbstractContextManager[Pool]) -> Iterator[PrefectRunner]:
+def watched(store: Store, pool: AbstractContextManager[Pool]) -> Generator[PrefectRunner]:
     """A runner on this pool. At the end the pool closes, and then every step's state has reached the server."""
     with ExitStack() as afterwards, pool as workers:
         runner = PrefectRunner(store, workers)

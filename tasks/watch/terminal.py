@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from functools import cache
 
@@ -39,7 +39,7 @@ def say_once(message: str) -> None:
 
 
 @contextmanager
-def showing(title: str) -> Iterator[Callable[[float], None]]:
+def showing(title: str) -> Generator[Callable[[float], None]]:
     """Show that something is under way. Yields a function that takes the share done."""
     started = time.monotonic()
 

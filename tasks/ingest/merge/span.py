@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-Span = tuple[int, int]
+type Span = tuple[int, int]
 
 _THIN_DAY = 0.05
 _MOST_STRAY_ROWS = 0.02

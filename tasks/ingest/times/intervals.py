@@ -25,11 +25,11 @@ class Clocks:
     has_24: bool
 
     @classmethod
-    def of(cls, local: np.ndarray, clock: np.ndarray) -> "Clocks":
+    def of(cls, local: np.ndarray, clock: np.ndarray) -> Clocks:
         return cls(pd.unique(local // MINUTE), bool((clock == 0).any()), bool((clock == DAY).any()))
 
     @classmethod
-    def together(cls, parts: Sequence["Clocks"]) -> "Clocks":
+    def together(cls, parts: Sequence[Clocks]) -> Clocks:
         minutes = np.unique(np.concatenate([part.minutes for part in parts]))
         return cls(minutes, any(part.has_0 for part in parts), any(part.has_24 for part in parts))
 

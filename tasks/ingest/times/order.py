@@ -8,7 +8,7 @@ import numpy as np
 from cityrhythm.tasks.errors import StudyError
 
 # Rows that can only be day first, rows that can only be month first, and rows that the order changes.
-Votes = Mapping[str, Sequence[int]]
+type Votes = Mapping[str, Sequence[int]]
 
 _MAY_BE_YEAR_FIRST = "01-02-24"
 _CLEAR_MAJORITY = 10

@@ -37,10 +37,10 @@ class Times:
     minutes: np.ndarray
 
     @classmethod
-    def unread(cls, n: int) -> "Times":
+    def unread(cls, n: int) -> Times:
         return cls(np.full(n, NO_TIME), np.full(n, NO_TIME), np.full(n, NO_OFFSET, np.int32), np.zeros(n, np.int16))
 
-    def put(self, rows: np.ndarray | slice, times: "Times") -> None:
+    def put(self, rows: np.ndarray | slice, times: Times) -> None:
         for field in fields(self):
             getattr(self, field.name)[rows] = getattr(times, field.name)
 

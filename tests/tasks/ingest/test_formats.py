@@ -26,10 +26,10 @@ TEXT = trips_file()
 TYPED = pd.read_csv(io.StringIO(TEXT), dtype={"from": str, "to": str}, parse_dates=["start", "end"])
 
 
-def zipped(**members):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+def zipped(method=zipfile.ZIP_DEFLATED, /, **members):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(name), content, method)
     return packed.getvalue()
 
 
@@ -53,6 +53,7 @@ SAVED = {
     "bzip2": bz2.compress(TEXT.encode()),
     "xz": lzma.compress(TEXT.encode()),
     "zstd": pa.compress(TEXT.encode(), "zstd", asbytes=True),
+    "zip of zstd": zipped(zipfile.ZIP_ZSTANDARD, **{"a.csv": TEXT}),
     "zip": zipped(**{"__MACOSX/._a.csv": "\0\5", "README.txt": "Simulated trips", "a.csv": TEXT}),
     "Parquet": TYPED.to_parquet(),
     "Parquet with a zone": TYPED.assign(start=TYPED["start"].dt.tz_localize("Europe/Berlin")).to_parquet(),
@@ -119,6 +120,8 @@ def test_cells_come_back_as_the_csv_module_wrote_them(tmp_path_factory, rows, de
         (trips_file(style="%Y-%m-%d").encode(), trips_study(), "dates but no time of day"),
         ("".join(trip_lines()).encode(), trips_study(), "add a row of column names"),
         (SAVED["gzip"][:-20], trips_study(), "damaged"),
+        (SAVED["zstd"][:-20], trips_study(), "damaged"),
+        (SAVED["zip of zstd"].replace(SAVED["zstd"][:4], b"junk"), trips_study(), "damaged"),
         (b"x" * 3 * 2**20, trips_study(), "longer than 1 MB"),
         (zipped(a=zipped(b=zipped(c=zipped(d=zipped(e=TEXT))))), trips_study(), "packed more than 4 times"),
     ],
