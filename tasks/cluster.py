@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from cityrhythm.tasks import tls
 from cityrhythm.tasks.errors import SetupError
 from cityrhythm.tasks.files import SourceFile
 from cityrhythm.tasks.folder import Folder
@@ -26,8 +27,10 @@ _LOCAL_CONFIG = {
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.admin.tick.limit": "1h",
     "distributed.scheduler.worker-ttl": None,
+    # A crashed worker that is still restarting after this long is given up for good.
+    "distributed.deploy.lost-worker-timeout": "24h",
     # Ctrl-C reaches every process of the terminal, and it is for the command to stop its workers.
-    "distributed.worker.preload": ["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
+    "distributed.worker.preload": ["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)", tls.__name__],
 }
 
 
@@ -39,6 +42,7 @@ def dask_pool(workers: int | None = None) -> Generator[ExecutorPool]:
         import dask
         from distributed import Client, LocalCluster
 
+        tls.isolate_tls_failures()
         stack.enter_context(dask.config.set(_LOCAL_CONFIG))
         cluster = LocalCluster(
             n_workers=workers or default_workers(),
@@ -64,6 +68,7 @@ def remote_pool(address: str, storage: Folder, inputs: Sequence[SourceFile]) -> 
     """The cluster at `address`, once each worker has shown that it has this version, the inputs and the storage."""
     from distributed import Client
 
+    tls.isolate_tls_failures()
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -75,11 +80,22 @@ def remote_pool(address: str, storage: Folder, inputs: Sequence[SourceFile]) -> 
         except TimeoutError:
             raise SetupError(f"The Dask scheduler at {address} has no worker. Start one with `dask worker`.") from None
         _check_workers(client, storage, inputs)
+        _prepare(client)
         yield pool
 
 
 def _executor(client: Client) -> Executor:
-    return client.get_executor(pure=False)
+    from cityrhythm.tasks.dask_executor import DaskExecutor
+
+    return DaskExecutor(client)
+
+
+def _prepare(client: Client) -> None:
+    try:
+        client.run_on_scheduler(tls.isolate_tls_failures)
+    except ImportError:
+        raise SetupError("The Dask scheduler cannot import cityrhythm. Install the same version there.") from None
+    client.run(tls.isolate_tls_failures, on_error="ignore")
 
 
 def _check_workers(client: Client, storage: Folder, inputs: Sequence[SourceFile]) -> None:
